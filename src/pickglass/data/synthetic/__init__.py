@@ -1,0 +1,1 @@
+"""Synthetic cloth, an inspection camera's view of it, and defects to plant in any cloth, real or not."""
