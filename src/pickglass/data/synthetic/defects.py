@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pickglass.data.synthetic import marks
 from pickglass.data.synthetic.patch import Mark, Patch, Site
-from pickglass.data.synthetic.shapes import Box, Field, Image, noise
+from pickglass.data.synthetic.shapes import Box, Field, Image, noise, to_image
 
 _WOVEN: dict[str, Callable[[Site], Mark]] = {
     "hole": marks.hole,
@@ -58,7 +58,9 @@ def plant(
         raise ValueError(f"the box {within} is empty, or leaves an image of shape {image.shape}")
     site = Site(np.atleast_3d(image)[y : y + height, x : x + width], rng, strength)
     if kind in _NAP:
-        patch, cover = site.spot(site.span(min(width, height, 240) / 2.5, 0.9, 360), softness=0.35, ragged=0.15)
+        patch, cover = site.spot(
+            site.span(min(width, height, 240) / 2.5, 0.9, 360), softness=0.35, ragged=0.15
+        )
         mark = Mark(patch, _NAP[kind](rng, patch), cover)
     else:
         mark = _WOVEN[kind](site)
@@ -85,5 +87,5 @@ def _apply(mark: Mark, cloth: Image) -> NDArray[np.bool_]:
     cover = mark.cover / peak if peak > 0 else np.ones_like(mark.cover)
     weight = ((cover - _FAINTEST_COVER) / (1 - _FAINTEST_COVER)).clip(0, 1)
     blended = patch.pixels + weight[..., None] * (mark.painted - patch.pixels)
-    cloth[patch.y : patch.y + height, patch.x : patch.x + width] = (blended + 0.5).clip(0, 255)
+    cloth[patch.y : patch.y + height, patch.x : patch.x + width] = to_image(blended)
     return weight > 0

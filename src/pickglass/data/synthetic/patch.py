@@ -5,7 +5,15 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from pickglass.data.synthetic.shapes import Field, Image, blob, curl, log_uniform, ribbon, stroke
+from pickglass.data.synthetic.shapes import (
+    Field,
+    Image,
+    blob,
+    curl,
+    log_uniform,
+    ribbon,
+    stroke,
+)
 
 # The cloth's level and texture are measured over a square of this side, some yarns wide.
 SAMPLE_SIDE = 32

@@ -78,3 +78,7 @@ def stroke(height: int, width: int, points: Field, thickness: int) -> Field:
     canvas = np.zeros((height, width), np.uint8)
     cv2.polylines(canvas, [(points * 16).astype(np.int32)], False, (255,), thickness, cv2.LINE_AA, shift=4)
     return canvas.astype(np.float32) / 255
+
+
+def to_image(levels: Field) -> Image:
+    return (levels + 0.5).clip(0, 255).astype(np.uint8)
