@@ -1,0 +1,12 @@
+"""How a frame becomes the pixels that a model sees. A model's card keeps these."""
+
+from pydantic import NonNegativeInt
+
+from pickglass.config.strict import Strict
+
+
+class Preprocess(Strict):
+    find_edges: bool = True
+    max_selvedge_px: NonNegativeInt = 128
+    # Changes of brightness wider than this are taken for uneven light. 0 leaves the light alone.
+    light_px: NonNegativeInt = 256

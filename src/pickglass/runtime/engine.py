@@ -1,0 +1,75 @@
+"""Running an ONNX network: OpenVINO on the processor, or ONNX Runtime where it has CUDA."""
+
+import os
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from importlib.metadata import distributions
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pickglass.errors import PickglassError
+from pickglass.runtime.geometry import Image
+
+NETWORK_FILE = "network.onnx"
+
+
+def as_batch(images: Sequence[Image]) -> NDArray[np.float32]:
+    """Images as every network takes them: (batch, channels, height, width), from 0 to 255."""
+    return np.stack([np.atleast_3d(image) for image in images]).astype(np.float32).transpose(0, 3, 1, 2)
+
+
+class Engine(ABC):
+    """A network with one input. It is safe to call from many threads, and each call uses one core."""
+
+    @abstractmethod
+    def __call__(self, batch: NDArray[Any]) -> list[NDArray[Any]]: ...
+
+
+class _OpenVino(Engine):
+    def __init__(self, network: bytes) -> None:
+        import openvino
+
+        # Left alone, OpenVINO takes bf16 where it can, and a threshold would not hold on the next processor.
+        options = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
+        core = openvino.Core()
+        graph = core.read_model(network)
+        self._compile = lambda: core.compile_model(graph, "CPU", options).create_infer_request()
+        self._own = threading.local()
+
+    def __call__(self, batch: NDArray[Any]) -> list[NDArray[Any]]:
+        if not hasattr(self._own, "request"):
+            self._own.request = self._compile()
+        return list(self._own.request.infer([batch], share_inputs=True).to_tuple())
+
+
+class _OnnxRuntime(Engine):
+    def __init__(self, network: bytes) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        # TF32 would round differently from the processor that set the threshold.
+        wanted: dict[str, dict[str, int]] = {
+            "CUDAExecutionProvider": {"use_tf32": 0},
+            "CPUExecutionProvider": {},
+        }
+        providers = [item for item in wanted.items() if item[0] in onnxruntime.get_available_providers()]
+        self._session = onnxruntime.InferenceSession(network, options, providers=providers)
+        self._input = self._session.get_inputs()[0].name
+
+    def __call__(self, batch: NDArray[Any]) -> list[NDArray[Any]]:
+        return self._session.run(None, {self._input: batch})
+
+
+ENGINES = {"openvino": _OpenVino, "onnxruntime": _OnnxRuntime}
+
+
+def load_engine(network: bytes) -> Engine:
+    has_cuda = any(distributions(name="onnxruntime-gpu"))
+    name = os.environ.get("PICKGLASS_ENGINE") or ("onnxruntime" if has_cuda else "openvino")
+    if name not in ENGINES:
+        raise PickglassError(f"PICKGLASS_ENGINE must be {' or '.join(ENGINES)}, not '{name}'")
+    return ENGINES[name](network)

@@ -1,0 +1,95 @@
+"""Finding, decoding and encoding image files."""
+
+import io
+import re
+from pathlib import Path
+
+import cv2
+import numpy as np
+import PIL.Image
+
+from pickglass.errors import ImageError, TooLargeError
+from pickglass.runtime.geometry import Image
+
+SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp"}
+FORMATS = ["PNG", "JPEG", "BMP", "TIFF", "WEBP"]
+MAX_PIXELS = 16_384 * 16_384
+
+# Pillow only reads headers here, and our own limit gives the clearer message.
+PIL.Image.MAX_IMAGE_PIXELS = None
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+
+
+def natural_order(path: Path) -> list[tuple[int, str]]:
+    """A sort key that puts frame2 before frame10."""
+    parts = re.split(r"([0-9]+)", path.as_posix())
+    return [(int(part) if index % 2 else -1, part) for index, part in enumerate(parts)]
+
+
+def find_files(folder: Path, suffixes: set[str] = SUFFIXES) -> list[Path]:
+    """The files below a folder, less hidden ones and what macOS leaves in archives."""
+    found = [
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in suffixes
+        and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
+        and not path.is_dir()
+    ]
+    return sorted(found, key=natural_order)
+
+
+def decode_image(content: bytes, name: str) -> Image:
+    """Eight-bit grey or RGB pixels, turned upright and without alpha."""
+    try:
+        width, height = PIL.Image.open(io.BytesIO(content), formats=FORMATS).size
+    except (OSError, ValueError):
+        cause = "is not a whole PNG, JPEG, BMP, TIFF or WebP image" if content else "is empty"
+        raise ImageError(f"{name} {cause}") from None
+    if width * height > MAX_PIXELS:
+        raise TooLargeError(f"{name} has {width}×{height} pixels, past the limit of {MAX_PIXELS:,}")
+    try:
+        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
+    except cv2.error:
+        pixels = None
+    if pixels is None:
+        raise ImageError(f"{name} is truncated or damaged")
+    if pixels.dtype == np.uint16:
+        # Cameras keep 10, 12 or 14 bits in 16, and the file does not say which.
+        bits = next(bits for bits in (8, 10, 12, 14, 16) if int(pixels.max()) < 1 << bits)
+        pixels = cv2.convertScaleAbs(pixels, alpha=255 / ((1 << bits) - 1))
+    if pixels.dtype != np.uint8:
+        raise ImageError(f"{name} has {pixels.dtype} pixels; save it with 8 or 16 unsigned bits")
+    if pixels.ndim == 2:
+        return pixels
+    if _is_grey(pixels[::16, ::16]) and _is_grey(pixels):
+        return cv2.extractChannel(pixels, 0)
+    return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, dst=pixels)
+
+
+def _is_grey(pixels: Image) -> bool:
+    return np.array_equal(pixels[..., 0], pixels[..., 1]) and np.array_equal(pixels[..., 0], pixels[..., 2])
+
+
+def read_image(path: Path) -> Image:
+    try:
+        return decode_image(path.read_bytes(), str(path))
+    except OSError as error:
+        raise ImageError(f"{path} cannot be read: {error.strerror}") from None
+
+
+def encode_image(image: Image, suffix: str = ".png") -> bytes:
+    pixels = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
+    return cv2.imencode(suffix, pixels)[1].tobytes()
+
+
+def write_image(path: Path, image: Image) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(encode_image(image, path.suffix))
+
+
+def as_grey(image: Image) -> Image:
+    return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if image.ndim == 3 else image
+
+
+def as_rgb(image: Image) -> Image:
+    return cv2.cvtColor(image, cv2.COLOR_GRAY2RGB) if image.ndim == 2 else image

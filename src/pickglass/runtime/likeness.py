@@ -1,0 +1,81 @@
+"""Checks of the whole frame against the good cloth. They catch what a local cue has nothing to compare with."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from pickglass.config.strict import Strict
+from pickglass.runtime.cloth import Cloth
+from pickglass.runtime.geometry import Floats, Image
+from pickglass.runtime.images import as_grey
+from pickglass.runtime.result import Finding
+
+PATCH_PX = 128
+PATCHES = 4
+
+# How far each trait may stray beyond the good frames' own range. All but the tints are natural logarithms.
+TOLERANCES = {
+    "brightness": 0.9,
+    "fine texture": 0.9,
+    "medium texture": 0.8,
+    "coarse texture": 0.8,
+    "weave direction": 1.1,
+    "red-green tint": 0.07,
+    "blue-yellow tint": 0.09,
+}
+
+
+def traits(frame: Image, cloth: Cloth) -> Floats:
+    """The median of each trait over patches spread across the cloth, so that a local defect moves none."""
+    measured = []
+    for place in (np.arange(PATCHES) + 0.5) / PATCHES:
+        band = cloth.bands[int(place * len(cloth.bands))]
+        x = band.x + int(place * max(band.width - PATCH_PX, 0))
+        y = band.y + int(place * max(band.height - PATCH_PX, 0))
+        measured.append(_patch_traits(frame[y : y + PATCH_PX, x : min(x + PATCH_PX, band.right)]))
+    ordered = np.sort(np.array(measured, np.float32), axis=0)
+    return (ordered[PATCHES // 2 - 1] + ordered[PATCHES // 2]) / 2
+
+
+def _patch_traits(patch: Image) -> list[float]:
+    grey = as_grey(patch)
+    level = cv2.mean(grey)[0] + 1
+    layer, steps = grey.astype(np.float32), []
+    for _ in range(3):
+        down = cv2.norm(layer[1:], layer[:-1], cv2.NORM_L1) / layer.size
+        across = cv2.norm(layer[:, 1:], layer[:, :-1], cv2.NORM_L1) / layer.size
+        steps.append((down + 0.05, across + 0.05))
+        layer = cv2.pyrDown(layer)
+    red, green, blue = cv2.mean(patch)[:3] if patch.ndim == 3 else (level,) * 3
+    total = red + green + blue + 30
+    logs = np.log([level, *(sum(step) / level for step in steps), steps[0][0] / steps[0][1]])
+    return [*logs, (red - green) / total, (blue - (red + green) / 2) / total]
+
+
+class Likeness(Strict):
+    """The range of each trait, and the least share of a frame that was cloth, in the good frames."""
+
+    ranges: dict[str, tuple[float, float]]
+    least_cloth_share: float
+
+    @classmethod
+    def of(cls, good_traits: Sequence[Floats], cloth_shares: Sequence[float]) -> "Likeness":
+        low, high = np.quantile(good_traits, [0.02, 0.98], axis=0).tolist()
+        ranges = {
+            name: (round(low[index] - tolerance, 4), round(high[index] + tolerance, 4))
+            for index, (name, tolerance) in enumerate(TOLERANCES.items())
+        }
+        return cls(ranges=ranges, least_cloth_share=round(min(cloth_shares), 4))
+
+    def findings(self, frame: Image, cloth: Cloth) -> list[Finding]:
+        findings = []
+        measured = dict(zip(TOLERANCES, traits(frame, cloth).tolist(), strict=True))
+        if unlike := [name for name, (low, high) in self.ranges.items() if not low <= measured[name] <= high]:
+            detail = f"The frame differs from the good cloth in {' and '.join(unlike)}."
+            findings.append(Finding(reason="unlike_good_cloth", detail=detail))
+        share = cloth.area / (frame.shape[0] * frame.shape[1])
+        if share < 0.55 * self.least_cloth_share:
+            detail = f"Cloth fills {share:.0%} of the frame, against {self.least_cloth_share:.0%} in training."
+            findings.append(Finding(reason="cloth_missing", detail=detail))
+        return findings
