@@ -5,7 +5,8 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from pickglass.data.synthetic.shapes import Box, Field, Image, grid, to_image, wobble
+from pickglass.data.synthetic.shapes import Field, grid, to_image, wobble
+from pickglass.runtime.geometry import Box, Image
 
 Background = Literal["dark", "light"]
 
@@ -22,9 +23,7 @@ def photograph(
     left = right = 0
     if edges:
         if width < _NARROWEST_WITH_EDGES:
-            raise ValueError(
-                f"a frame with edges must be {_NARROWEST_WITH_EDGES} px wide or more, not {width}"
-            )
+            raise ValueError(f"a frame with edges must be {_NARROWEST_WITH_EDGES} px wide or more, not {width}")
         colour = np.array(cv2.mean(cloth)[: scene.shape[2]], np.float32)
         left = _finish_edge(scene, colour, background, rng)
         right = _finish_edge(scene[:, ::-1], colour, background, rng)
@@ -33,7 +32,7 @@ def photograph(
     rows *= np.repeat(_falloff(width, rng.uniform(0.05, 0.08), rng), scene.shape[2])
     rows *= (_falloff(height, 0.015, rng) * rng.uniform(0.97, 1.03))[:, None]
     rows += (rng.random(rows.shape, dtype=np.float32) - 0.5) * 5
-    return to_image(rows).reshape(cloth.shape), (left, 0, width - left - right, height)
+    return to_image(rows).reshape(cloth.shape), Box(left, 0, width - left - right, height)
 
 
 def _falloff(pixels: int, depth: float, rng: np.random.Generator) -> Field:

@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pickglass.data.synthetic.shapes import Field, Image, blur, grid, noise, to_image
+from pickglass.data.synthetic.shapes import Field, blur, grid, noise, to_image
+from pickglass.runtime.geometry import Image
 
 Weave = Literal["plain", "twill", "check", "fleece"]
 Colour = tuple[float, ...]  # one grey level, or red, green and blue, from 0 to 255
@@ -123,9 +124,7 @@ def _wander(straight: cv2.typing.MatLike, pitch: float, rng: np.random.Generator
     columns = x + 0.09 * pitch * noise(rng, height, width, 14 * pitch, 9 * pitch)
     rows = y + 0.14 * pitch * noise(rng, height, width, 9 * pitch, 18 * pitch)
     soft = cv2.GaussianBlur(straight, (3, 3), 0.55)
-    return np.asarray(
-        cv2.remap(soft, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT), np.uint8
-    )
+    return np.asarray(cv2.remap(soft, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT), np.uint8)
 
 
 def _fleece(style: Style, height: int, width: int, rng: np.random.Generator) -> Image:

@@ -3,15 +3,14 @@
 import itertools
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from pickglass.data.synthetic.camera import photograph
 from pickglass.data.synthetic.cloth import Style, make_style, weave_cloth
 from pickglass.data.synthetic.defects import NAP_KINDS, plant, spoil_nap
-from pickglass.data.synthetic.shapes import Image
+from pickglass.runtime.images import write_image
+from pickglass.runtime.result import GOOD
 
-_GOOD = "good"
 _WOVEN_SET_KINDS = ("hole", "stain", "broken_end", "missing_pick", "slub")
 _FLEECE_SET_KINDS = ("hole", "stain", *NAP_KINDS)
 _PLAINLY_VISIBLE = 1.25
@@ -36,19 +35,18 @@ def write_finder_set(
     frames = [
         (split, label)
         for split, (good, defective) in counts.items()
-        for label in [_GOOD] * good + list(itertools.islice(itertools.cycle(kinds), defective))
+        for label in [GOOD] * good + list(itertools.islice(itertools.cycle(kinds), defective))
     ]
     for number, (split, label) in enumerate(frames):
         rng = np.random.default_rng((seed, number))
         stem = f"{style.weave}-{number:04d}"
         image, body = photograph(weave_cloth(style, height, width, rng), rng, edges=edges)
-        if label != _GOOD:
+        if label != GOOD:
             planted = plant(image, label, rng, strength=_PLAINLY_VISIBLE, within=body)
-            x, y, columns, rows = planted.box
             mask = np.zeros((height, width), np.uint8)
-            mask[y : y + rows, x : x + columns][planted.mask] = 255
-            _write_png(folder / "ground_truth" / label / f"{stem}_mask.png", mask)
-        _write_png(folder / split / label / f"{stem}.png", image)
+            mask[planted.box.slices][planted.mask] = 255
+            write_image(folder / "ground_truth" / label / f"{stem}_mask.png", mask)
+        write_image(folder / split / label / f"{stem}.png", image)
 
 
 def write_nap_set(folder: Path, *, seed: int, size: int, train_each: int, test_each: int) -> None:
@@ -60,15 +58,9 @@ def write_nap_set(folder: Path, *, seed: int, size: int, train_each: int, test_e
     for piece, split in enumerate(["train"] * train_each + ["test"] * test_each):
         rng = np.random.default_rng((seed, piece))
         style = make_style("fleece", int(rng.integers(2**63)), colour=True)
-        for grade in (_GOOD, *NAP_KINDS):
+        for grade in (GOOD, *NAP_KINDS):
             cloth = weave_cloth(style, size, size, rng)
-            if grade != _GOOD:
+            if grade != GOOD:
                 spoil_nap(cloth, grade, rng)
             image, _ = photograph(cloth, rng, edges=False)
-            _write_png(folder / split / grade / f"fleece-{next(numbers):04d}.png", image)
-
-
-def _write_png(path: Path, image: Image) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    _, encoded = cv2.imencode(".png", image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2BGR))
-    path.write_bytes(encoded.tobytes())
+            write_image(folder / split / grade / f"fleece-{next(numbers):04d}.png", image)

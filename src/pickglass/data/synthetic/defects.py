@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from pickglass.data.synthetic import marks
 from pickglass.data.synthetic.patch import Mark, Patch, Site
-from pickglass.data.synthetic.shapes import Box, Field, Image, noise, to_image
+from pickglass.data.synthetic.shapes import Field, noise, to_image
+from pickglass.runtime.geometry import Box, Image
 
 _WOVEN: dict[str, Callable[[Site], Mark]] = {
     "hole": marks.hole,
@@ -38,7 +39,7 @@ _FAINTEST_COVER = 0.15
 @dataclass(frozen=True)
 class Planted:
     kind: str
-    box: Box  # x, y, width, height, tight around the mask
+    box: Box  # tight around the mask
     mask: NDArray[np.bool_]  # of the box's size
 
 
@@ -58,15 +59,13 @@ def plant(
         raise ValueError(f"the box {within} is empty, or leaves an image of shape {image.shape}")
     site = Site(np.atleast_3d(image)[y : y + height, x : x + width], rng, strength)
     if kind in _NAP:
-        patch, cover = site.spot(
-            site.span(min(width, height, 240) / 2.5, 0.9, 360), softness=0.35, ragged=0.15
-        )
+        patch, cover = site.spot(site.span(min(width, height, 240) / 2.5, 0.9, 360), softness=0.35, ragged=0.15)
         mark = Mark(patch, _NAP[kind](rng, patch), cover)
     else:
         mark = _WOVEN[kind](site)
     mask = _apply(mark, site.cloth)
     left, top, columns, rows = cv2.boundingRect(mask.astype(np.uint8))
-    box = x + mark.patch.x + left, y + mark.patch.y + top, columns, rows
+    box = Box(x + mark.patch.x + left, y + mark.patch.y + top, columns, rows)
     return Planted(kind, box, mask[top : top + rows, left : left + columns])
 
 

@@ -93,9 +93,7 @@ def thread(site: Site) -> Mark:
 def crease(site: Site) -> Mark:
     rng = site.rng
     spread = log_uniform(rng, 1.2, 4)
-    patch, fold = site.line(
-        site.span(30 * spread**0.7, 1.4, 600), round(spread), bend=0.25, margin=round(3 * spread)
-    )
+    patch, fold = site.line(site.span(30 * spread**0.7, 1.4, 600), round(spread), bend=0.25, margin=round(3 * spread))
     ridge = blur(fold, spread, spread)
     ridge /= max(float(ridge.max()), 1e-6)
     # One flank faces the lamp and the other lies in shadow.
@@ -206,8 +204,6 @@ def _along(rng: np.random.Generator, patch: Patch, along_warp: bool, length: flo
 
 def _displace(patch: Patch, down: Field, across: Field) -> Field:
     y, x = grid(*patch.size)
-    columns, rows = (
-        np.broadcast_to(axis, patch.size).astype(np.float32, "C") for axis in (x + across, y + down)
-    )
+    columns, rows = (np.broadcast_to(axis, patch.size).astype(np.float32, "C") for axis in (x + across, y + down))
     moved = cv2.remap(patch.pixels, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
     return np.asarray(moved, np.float32).reshape(patch.pixels.shape)

@@ -5,15 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from pickglass.data.synthetic.shapes import (
-    Field,
-    Image,
-    blob,
-    curl,
-    log_uniform,
-    ribbon,
-    stroke,
-)
+from pickglass.data.synthetic.shapes import Field, blob, curl, log_uniform, ribbon, stroke
+from pickglass.runtime.geometry import Image
 
 # The cloth's level and texture are measured over a square of this side, some yarns wide.
 SAMPLE_SIDE = 32

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Image = NDArray[np.uint8]
+from pickglass.runtime.geometry import Image
+
 Field = NDArray[np.floating[Any]]
-Box = tuple[int, int, int, int]
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:

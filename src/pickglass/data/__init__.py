@@ -1,0 +1,1 @@
+"""From a mill's folders to checked, split and augmented examples."""
