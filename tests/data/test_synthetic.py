@@ -113,9 +113,7 @@ def test_a_finder_set_is_repeatable_and_has_a_mask_for_each_defect(tmp_path):
     frames = [path for path in files if path.parts[0] != "ground_truth"]
     assert len({path.stem for path in frames}) == 9
     assert set(files) - set(frames) == {
-        Path("ground_truth", path.parent.name, f"{path.stem}_mask.png")
-        for path in frames
-        if path.parent.name != "good"
+        Path("ground_truth", path.parent.name, f"{path.stem}_mask.png") for path in frames if path.parent.name != "good"
     }
 
 

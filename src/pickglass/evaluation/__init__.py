@@ -1,0 +1,1 @@
+"""Measuring an exported model through the runtime, and judging whether it may be promoted."""

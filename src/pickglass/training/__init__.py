@@ -1,0 +1,1 @@
+"""Fitting one model, and searching for the best settings."""

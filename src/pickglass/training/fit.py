@@ -1,0 +1,120 @@
+"""Fitting, exporting and calibrating one model. A search's trials and `pickglass learn` both call this."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+from pickglass.config.line import Line
+from pickglass.config.strict import Strict
+from pickglass.data.dataset import Dataset
+from pickglass.data.examples import Example
+from pickglass.data.planting import FAINT_TO_PLAIN, planted_set
+from pickglass.errors import PickglassError
+from pickglass.models import family_named
+from pickglass.models.family import Extras, Job, Report
+from pickglass.runtime.card import Card
+from pickglass.runtime.geometry import bounds
+from pickglass.runtime.likeness import Likeness, traits
+from pickglass.runtime.model import Model
+from pickglass.runtime.result import GOOD
+from pickglass.training.calibration import calibrated
+
+# With fewer real defects than this in the validation split, synthetic ones help to rank.
+ENOUGH_REAL_DEFECTS = 5
+PLANTED_DEFECTS = 90
+MOST_LIKENESS_FRAMES = 200
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model
+    extras: Extras
+
+
+def check_labels(family_name: str, dataset: Dataset) -> None:
+    """Refuse before any training if the labels cannot teach this family."""
+    family, train = family_named(family_name), dataset.manifest.split("train")
+    if family.needs == "good" and not any(sample.located for sample in train):
+        lack = "good images, or defective ones with masks or boxes"
+    elif family.needs == "regions" and not any(sample.masks or sample.regions for sample in train):
+        lack = "training images with masks or boxes"
+    elif family.needs == "classes" and len({sample.label for sample in train}) < 2:
+        lack = "training images of two classes or more"
+    elif not any(sample.located or family.role != "finder" for sample in dataset.manifest.split("validation")):
+        lack = "more images, from separate photographs, so that some can be held out"
+    else:
+        return
+    raise PickglassError(f"{family_name} cannot learn from {dataset.root}: it needs {lack}")
+
+
+def fit_model(
+    dataset: Dataset,
+    line: Line,
+    family_name: str,
+    settings: Strict,
+    *,
+    seconds: float,
+    report: Report,
+    checkpoints: Path | None = None,
+) -> Trained:
+    family = family_named(family_name)
+    has_finder = any(family_named(candidate.family).role == "finder" for candidate in line.candidates)
+    has_regions = any(sample.masks or sample.regions for sample in dataset.manifest.split("train"))
+    names_defects = family.role == "classifier" and has_finder and has_regions
+    train, validation = dataset.prepared("train"), dataset.prepared("validation")
+    if family.role == "finder":
+        train, validation = (split.where(lambda sample: sample.located) for split in (train, validation))
+    job = Job(
+        train,
+        validation,
+        dataset.colour,
+        line.augment,
+        line.seed,
+        seconds,
+        report,
+        names_defects,
+        checkpoints,
+    )
+    fitted = family.fit(job, settings)
+    card = Card(
+        role=family.role,
+        family=family_name,
+        settings=settings.model_dump(mode="json"),
+        colour=dataset.colour,
+        names_defects=names_defects,
+        mm_per_pixel=line.mm_per_pixel,
+        preprocess=dataset.preprocess,
+        head=family.head,
+        head_settings=fitted.head_settings.model_dump(mode="json"),
+    )
+    model = Model(card, fitted.files)
+    if family.role == "finder":
+        held_out = dataset.frames("validation")
+        model = calibrated(model, held_out, line.false_alarms_per_100_m2, fitted.least_threshold)
+        model = model.with_card(likeness=_likeness(dataset))
+    return Trained(model, fitted.extras)
+
+
+def _likeness(dataset: Dataset) -> Likeness:
+    measured, shares = [], []
+    for split in (dataset.frames("train"), dataset.frames("validation")):
+        frames = split.where(lambda sample: sample.located)
+        for frame in frames[:: len(frames) // MOST_LIKENESS_FRAMES + 1]:
+            cloth = dataset.cloth_of(frame)
+            measured.append(traits(frame.pixels, cloth))
+            shares.append(cloth.area / bounds(frame.pixels).area)
+    return Likeness.of(measured, shares)
+
+
+def ranking_frames(dataset: Dataset, role: str, seed: int) -> Iterable[Example]:
+    """What every trial and candidate of a role is ranked on: validation frames, with planted defects if needed."""
+    frames = dataset.frames("validation")
+    if role != "finder":
+        return frames
+    located = frames.where(lambda sample: sample.located)
+    if sum(sample.label != GOOD for sample in located.samples) >= ENOUGH_REAL_DEFECTS:
+        return located
+    # Odd seeds rank and even seeds gate, so that tuning never sees the gate's defects.
+    planted = planted_set(located, dataset.preprocess, 2 * seed + 1, PLANTED_DEFECTS, FAINT_TO_PLAIN)
+    return chain(planted, located)
