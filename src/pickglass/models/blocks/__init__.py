@@ -1,0 +1,1 @@
+"""Parts that the heat-map families share."""

@@ -1,0 +1,60 @@
+"""Teaching the autoencoder to give back good cloth from spoiled cloth."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pickglass.data.augment import augmented
+from pickglass.data.planting import with_defects
+from pickglass.models.blocks.corruption import with_patch
+from pickglass.models.blocks.crops import any_of, crop_size, good_cloth, grey_levels
+from pickglass.models.blocks.held_out import HeldOut, pixel_ap
+from pickglass.models.family import Fitted, Job
+from pickglass.models.udcae import Settings
+from pickglass.models.udcae.network import Autoencoder
+from pickglass.runtime.engine import NETWORK_FILE, as_batch
+from pickglass.runtime.geometry import Floats
+from pickglass.training.export import export_onnx
+from pickglass.training.loop import seed_torch, train_network
+
+MOST_PATCHES = 2
+# A gate leaves good cloth almost no residual, yet a change of fewer grey levels than this is no defect.
+LEAST_RESIDUAL = 2
+
+
+class Batches:
+    """Spoiled crops, the clean ones, where they differ, and where the clean ones are good cloth."""
+
+    def __init__(self, job: Job, settings: Settings) -> None:
+        self.examples, self.settings = job.train, settings
+        # The targets must stay clean, so defects are planted here and not by the recipe.
+        self.recipe = job.augment.model_copy(update={"plant_defects": 0})
+        self.size = crop_size(job.train, settings)
+
+    def __call__(self, rng: np.random.Generator) -> list[Floats]:
+        rows = []
+        for _ in range(self.settings.batch):
+            clean = augmented(any_of(self.examples, rng), self.recipe, rng, self.size)
+            spoiled = replace(clean, mask=np.zeros(self.size, np.bool_))
+            if rng.random() < self.settings.planted:
+                spoiled = with_defects(spoiled, rng)
+            for _ in range(rng.binomial(MOST_PATCHES, self.settings.patches)):
+                spoiled = with_patch(spoiled, rng)
+            rows.append((spoiled.pixels, clean.pixels, spoiled.mask, good_cloth(clean)))
+        arrays = [as_batch(column) for column in zip(*rows, strict=True)]
+        arrays[0] += self.settings.noise * rng.standard_normal(arrays[0].shape, np.float32)
+        return arrays
+
+
+def fit(job: Job, settings: Settings) -> Fitted:
+    seed_torch(job.seed)
+    channels = 3 if job.colour else 1
+    network, held_out = Autoencoder(settings, grey_levels(job.train), channels), HeldOut(job)
+
+    def validate() -> dict[str, float]:
+        return {"score": pixel_ap(list(held_out.heats(network, settings.align)))}
+
+    train_network(network, job, settings, batch_of=Batches(job, settings), loss_of=network.loss, validate=validate)
+    exported = export_onnx(network, (channels, 2 * settings.align, 3 * settings.align), any_size=True)
+    least = LEAST_RESIDUAL**2 if settings.squared_residual else LEAST_RESIDUAL
+    return Fitted(settings.head_settings(network.filter_reach), {NETWORK_FILE: exported}, least)
