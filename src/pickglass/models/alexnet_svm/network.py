@@ -1,0 +1,58 @@
+"""The fine-tuned network, and the graph that serves it with its SVMs."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from pickglass.errors import PickglassError
+from pickglass.models.alexnet_svm import DEPTHS, Settings
+from pickglass.models.backbones import Backbone
+
+GREY_WEIGHTS = (0.299, 0.587, 0.114)
+ALEXNET_SMALLEST_PX = 63
+DROPOUT = 0.3
+
+
+def pooled(stage: Tensor) -> Tensor:
+    """Each channel's mean, which tells of the texture, and its peak, which tells of a small mark."""
+    return torch.cat([stage.mean((2, 3)), stage.amax((2, 3))], 1).float()
+
+
+class FineTuned(nn.Module):
+    def __init__(self, settings: Settings, classes: int) -> None:
+        super().__init__()
+        if settings.backbone == "alexnet" and settings.input_px < ALEXNET_SMALLEST_PX:
+            raise PickglassError(f"alexnet needs an `input_px` of {ALEXNET_SMALLEST_PX} or more")
+        self.backbone = Backbone(settings)
+        if len(self.backbone.channels) < DEPTHS:
+            raise PickglassError(f"alexnet-svm needs a backbone of {DEPTHS} stages; '{settings.backbone}' has fewer")
+        self.use_colour = settings.use_colour
+        self.summary = nn.Flatten() if settings.hidden_units else pooled
+        last = self.backbone(torch.zeros(1, 1, settings.input_px, settings.input_px))[-1]
+        width = self.summary(last).shape[1]
+        hidden = [nn.Linear(width, settings.hidden_units), nn.ReLU()] if settings.hidden_units else []
+        self.softmax_head = nn.Sequential(
+            *hidden, nn.Dropout(DROPOUT), nn.Linear(settings.hidden_units or width, classes)
+        )
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """The softmax head's logits, and the map at each depth."""
+        if not self.use_colour and pixels.shape[1] == len(GREY_WEIGHTS):
+            pixels = (pixels * pixels.new_tensor(GREY_WEIGHTS)[:, None, None]).sum(1, keepdim=True)
+        stages = self.backbone(pixels)
+        return self.softmax_head(self.summary(stages[-1])), stages[:DEPTHS]
+
+
+class Graders(nn.Module):
+    """Gives every grader's logits, then the mean activation at each depth."""
+
+    def __init__(self, network: FineTuned, svms: Sequence[nn.Module]) -> None:
+        super().__init__()
+        self.network = network
+        self.svms = nn.ModuleList(svms)
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
+        logits, stages = self.network(pixels)
+        margins = [svm(pooled(stage)) for svm, stage in zip(self.svms, stages, strict=True)]
+        return torch.stack([logits, *margins], 1), *(stage.abs().mean(1) for stage in stages)

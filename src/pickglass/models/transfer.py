@@ -1,0 +1,23 @@
+"""The settings of a network that starts from a pretrained backbone. Reading them needs no torch."""
+
+from pathlib import PurePath
+
+from pydantic import Field, NonNegativeInt, field_serializer
+
+from pickglass.config.schedule import Schedule
+
+
+class Transfer(Schedule):
+    # Batch normalisation needs more than one image.
+    batch: int = Field(8, ge=2)
+    # `alexnet`, or the name of a convolutional network in timm.
+    backbone: str = "resnet18.tv_in1k"
+    # `pretrained` downloads ImageNet weights, `random` starts from nothing, and anything else is a file.
+    weights: str = "pretrained"
+    # How many of the backbone's first stages keep their weights.
+    frozen_stages: NonNegativeInt = 0
+
+    @field_serializer("weights", when_used="json")
+    def _without_folder(self, weights: str) -> str:
+        """A model's card records its settings, and its identity must not depend on where a file lay."""
+        return PurePath(weights).name

@@ -1,0 +1,137 @@
+"""A network that gives boxes with classes. It sees a frame of any size tile by tile, at one scale."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from math import ceil
+from typing import Any
+
+import cv2
+import numpy as np
+from pydantic import PositiveFloat, PositiveInt
+
+from pickglass.config.strict import Strict
+from pickglass.runtime.engine import NETWORK_FILE, Engine, as_batch, load_engine
+from pickglass.runtime.geometry import Box, Floats, Image, bounds
+from pickglass.runtime.heads import Detection, Evidence, FinderHead
+from pickglass.runtime.threads import in_parallel
+from pickglass.runtime.tiling import Tile, padded_to_multiple, tiles
+
+ALIGN = 32
+HEAT_STRIDE = 4
+# Anchors that the refinement module gives less than a 1% chance are dropped.
+LEAST_OBJECT_LOGIT = -4.6
+WEAKEST_SCORE = 0.01
+MOST_CANDIDATES, MOST_BOXES = 300, 40
+SAME_BOX_IOU, VOTING_IOU, SAME_PIECE_IOU = 0.45, 0.6, 0.3
+# A faint box must not stretch a sure one that it meets at a tile's border.
+LEAST_SHARE_TO_JOIN = 0.25
+
+
+class BoxNetworkSettings(Strict):
+    classes: list[str]
+    # The network's pixels for each pixel of the frame. The tile and its margin are in the network's.
+    scale: PositiveFloat
+    tile: PositiveInt
+    margin: PositiveInt
+
+
+def rescaled(pixels: Image, scale: float) -> Image:
+    size = [max(round(side * scale), 1) for side in pixels.shape[1::-1]]
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+
+
+class BoxNetwork(FinderHead):
+    """The engine gives each anchor's corners, its logit for each class, and its logit of being a defect at all."""
+
+    def __init__(self, settings: BoxNetworkSettings, engine: Engine) -> None:
+        self.settings = settings
+        self.engine = engine
+
+    def locate(self, pixels: Image) -> Evidence:
+        detections = self.detect(pixels)
+        return Evidence(_painted(detections, bounds(pixels)), HEAT_STRIDE, detections=detections)
+
+    def detect(self, pixels: Image) -> list[Detection]:
+        tile, margin = (round(length / self.settings.scale) for length in (self.settings.tile, self.settings.margin))
+        parts = tiles(bounds(pixels), tile, tile, margin)
+        return joined(parts, in_parallel(lambda part: self._detect_in(pixels, part), parts))
+
+    def _detect_in(self, pixels: Image, tile: Tile) -> list[Detection]:
+        seen = rescaled(pixels[tile.seen.slices], self.settings.scale)
+        corners, logits, object_logits = (part[0] for part in self.engine(as_batch([padded_to_multiple(seen, ALIGN)])))
+        corners = corners / np.tile(seen.shape[1::-1], 2)
+        corners = corners.clip(0, 1) * np.tile(tile.seen[2:], 2)
+        usable = (object_logits > LEAST_OBJECT_LOGIT) & (corners[:, 2:] - corners[:, :2] > 1).all(axis=1)
+        corners, scores = corners[usable], np.logaddexp(0, logits[usable])
+        detections = [
+            Detection(box.moved(tile.seen.x, tile.seen.y), score, label)
+            for label, class_scores in zip(self.settings.classes, scores.T, strict=True)
+            for box, score in _best_boxes(corners, class_scores)
+        ]
+        # What lies wholly in the margin is the next tile's to report.
+        return [found for found in detections if found.box.within(tile.kept).area]
+
+
+def _best_boxes(corners: Floats, scores: Floats) -> list[tuple[Box, float]]:
+    """Non-maximum suppression, in which the boxes close to a winner vote on its corners."""
+    order = np.argsort(-scores, kind="stable")[: min(int((scores > WEAKEST_SCORE).sum()), MOST_CANDIDATES)]
+    corners, scores = corners[order], scores[order]
+    best: list[tuple[Box, float]] = []
+    while len(scores) and len(best) < MOST_BOXES:
+        overlaps = _overlaps(corners[0], corners)
+        voted = np.average(corners, axis=0, weights=scores**2 * (overlaps >= VOTING_IOU))
+        best.append((Box.between(*voted.tolist()), float(scores[0])))
+        corners, scores = corners[overlaps < SAME_BOX_IOU], scores[overlaps < SAME_BOX_IOU]
+    return best
+
+
+def _overlaps(one: Floats, others: Floats) -> Floats:
+    """Intersection over union, of corners."""
+    shared = (np.minimum(one[2:], others[:, 2:]) - np.maximum(one[:2], others[:, :2])).clip(0).prod(axis=1)
+    return shared / ((one[2:] - one[:2]).prod() + (others[:, 2:] - others[:, :2]).prod(axis=1) - shared)
+
+
+def joined(parts: Sequence[Tile], found: Sequence[Sequence[Detection]]) -> list[Detection]:
+    """Boxes from two tiles are one defect if they agree on the cloth that both tiles saw."""
+    groups = {(tile, piece): [(tile, piece)] for tile, pieces in enumerate(found) for piece in pieces}
+    for first, second in combinations([tile for tile, pieces in enumerate(found) if pieces], 2):
+        if not (strip := parts[first].seen.within(parts[second].seen)).area:
+            continue
+        ours, theirs = ([piece for piece in found[tile] if piece.box.within(strip).area] for tile in (first, second))
+        for piece in ours:
+            if match := next((other for other in theirs if _agree(piece, other, strip)), None):
+                theirs.remove(match)
+                if (group := groups[first, piece]) is not groups[second, match]:
+                    group += groups[second, match]
+                    groups |= dict.fromkeys(group, group)
+    return [_whole([piece for _, piece in group]) for key, group in groups.items() if key == group[0]]
+
+
+def _agree(one: Detection, other: Detection, strip: Box) -> bool:
+    if one.label != other.label or min(one.score, other.score) < LEAST_SHARE_TO_JOIN * max(one.score, other.score):
+        return False
+    ours, theirs = one.box.within(strip), other.box.within(strip)
+    shared = ours.within(theirs).area
+    return shared >= SAME_PIECE_IOU * (ours.area + theirs.area - shared)
+
+
+def _whole(pieces: list[Detection]) -> Detection:
+    lefts, tops, rights, bottoms = zip(*((box.x, box.y, box.right, box.bottom) for box, _, _ in pieces), strict=True)
+    strongest = max(pieces, key=lambda piece: piece.score)
+    return strongest._replace(box=Box.between(min(lefts), min(tops), max(rights), max(bottoms)))
+
+
+def _painted(detections: list[Detection], area: Box) -> Floats:
+    """Each box as a mound as high as its score, so that a box a little too large is no peak on good cloth."""
+    heat = np.zeros((ceil(area.height / HEAT_STRIDE), ceil(area.width / HEAT_STRIDE)), np.float32)
+    for box, score, _ in detections:
+        cells = heat[
+            box.y // HEAT_STRIDE : ceil(box.bottom / HEAT_STRIDE), box.x // HEAT_STRIDE : ceil(box.right / HEAT_STRIDE)
+        ]
+        mound = np.outer(*(1 - np.linspace(-1, 1, side + 2)[1:-1] ** 4 for side in cells.shape))
+        np.maximum(cells, score * mound / mound.max(), out=cells)
+    return heat
+
+
+def load(settings: dict[str, Any], files: Mapping[str, bytes]) -> BoxNetwork:
+    return BoxNetwork(BoxNetworkSettings.model_validate(settings), load_engine(files[NETWORK_FILE]))
