@@ -14,8 +14,8 @@ def blended(crop: Example, box: Box, paint: Floats, cover: Floats) -> Example:
     """A copy with `paint` laid over the box as far as `cover` (0 to 1) says, and marked as a defect."""
     assert crop.mask is not None
     pixels, mask = crop.pixels.copy(), crop.mask.copy()
-    under = pixels[box.slices]
-    under[:] = to_image(under + (cover if paint.ndim == 2 else cover[..., None]) * (paint - under))
+    under = pixels[box.slices].astype(np.float32)
+    pixels[box.slices] = to_image(under + (cover if paint.ndim == 2 else cover[..., None]) * (paint - under))
     mask[box.slices] |= cover > 0.5
     return replace(crop, pixels=pixels, mask=mask)
 

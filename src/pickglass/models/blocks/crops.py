@@ -9,12 +9,17 @@ from pickglass.data.examples import Example, Examples
 from pickglass.models.blocks.shape import UShape
 from pickglass.runtime.geometry import Mask
 
-MOST_SURVEYED = 16
+MOST_SURVEYED = 24
 # Labels are seldom exact, so cloth this close to one does not count as good.
 CLEARANCE_PX = 4
 
 
+def labelled(examples: Examples) -> Examples:
+    return examples.where(lambda sample: bool(sample.masks or sample.regions))
+
+
 def surveyed(examples: Examples) -> Examples:
+    """A few from across the examples, where all would take too long."""
     return examples[:: len(examples) // MOST_SURVEYED + 1]
 
 

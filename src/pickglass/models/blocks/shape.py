@@ -24,10 +24,14 @@ class UShape(Schedule):
     def align(self) -> int:
         return self.cell_px << self.poolings
 
+    @property
+    def bottom_dilations(self) -> tuple[int, int]:
+        return self.dilations
+
     def head_settings(self, further_px: int = 0, outline: float | None = None) -> HeatNetworkSettings:
         """`further_px` is the reach of any filters that follow the network."""
         # Each level has two convolutions down, two up and a pooling.
-        reach = (5 + sum(self.dilations)) * self.align - 4 * self.cell_px
+        reach = (5 + sum(self.bottom_dilations)) * self.align - 4 * self.cell_px
         return HeatNetworkSettings(
             tile=TILE_CELLS * self.cell_px, margin=reach + further_px, align=self.align, outline=outline
         )

@@ -53,7 +53,7 @@ class UNetwork(nn.Module):
             _Stage(above, width, reuse_input=input_links)
             for above, width in zip([inputs * shape.cell_px**2, *widths], widths, strict=False)
         )
-        self.bottom = _Stage(widths[-1], bottom, dilations=shape.dilations)
+        self.bottom = _Stage(widths[-1], bottom, dilations=shape.bottom_dilations)
         self.enlarge = nn.ModuleList(nn.ConvTranspose2d(2 * width, width, 2, 2) for width in widths)
         # The stage below the last already reaches it by way of `enlarge`.
         linked = range(2, shape.poolings) if output_links else ()

@@ -12,19 +12,23 @@ from pickglass.models.family import Family
 RESIDUAL = 1
 DICTIONARY_FILE = "dictionary.json"
 
-Deviation = Annotated[float, Field(ge=0, le=32)]
+Deviation = Annotated[float, Field(ge=0, le=64)]
+# Each has a deviation down and one across, in pixels.
+Gaussians = Annotated[tuple[tuple[Deviation, Deviation], ...], Field(min_length=1)]
 
 
 class Settings(Strict):
     window_px: Annotated[int, Field(ge=4, le=128)] = 32
-    atoms: Annotated[int, Field(ge=1, le=64)] = 20
+    atoms: Annotated[int, Field(ge=1, le=64)] = 32
     # How many windows lie over a pixel, along each side. The heat has one cell for each step of the window.
     overlap: PositiveInt = 4
-    # The error is measured after each of these blurs of the residual (down, across), and the most unusual counts.
-    blurs_px: tuple[tuple[Deviation, Deviation], ...] = Field(
-        default=((0, 0), (1.5, 1.5), (4, 4), (8, 8), (12, 1), (1, 12)), min_length=1
-    )
-    # Each error is divided by its mean over about this distance, so that focus and contrast may drift. 0 is off.
+    # The cues are the errors after each of these blurs of the residual. The most unusual cue is the heat.
+    blurs_px: Gaussians = ((0, 0), (1.5, 1.5), (4, 4), (12, 1), (1, 12))
+    # The weave's strength and the brightness in the approximation are cues too.
+    judge_fit: bool = True
+    # Every cue is averaged in each of these ways: over a spot, along the weft, and along the warp.
+    poolings_px: Gaussians = ((8, 8), (4, 32), (32, 4))
+    # Each cue is divided by its mean over about this distance, so that focus and contrast may drift. 0 is off.
     surround_px: Annotated[float, Field(ge=0, le=256)] = 128
     training_windows: Annotated[int, Field(ge=64)] = 4000
     iterations: PositiveInt = 15
@@ -56,7 +60,17 @@ FAMILY = Family(
     needs="good",
     head="heat_network",
     settings=Settings,
-    space={"window_px": Dimension(choices=[16, 24, 32]), "atoms": Dimension(low=4, high=32, log=True)},
-    presets={"paper": {"window_px": 32, "atoms": 8, "overlap": 1, "blurs_px": ((0, 0),), "surround_px": 0}},
+    space={"window_px": Dimension(choices=[16, 24, 32]), "atoms": Dimension(low=8, high=48, log=True)},
+    presets={
+        "paper": {
+            "window_px": 32,
+            "atoms": 8,
+            "overlap": 1,
+            "blurs_px": ((0, 0),),
+            "judge_fit": False,
+            "poolings_px": ((0, 0),),
+            "surround_px": 0,
+        }
+    },
     explains=True,
 )

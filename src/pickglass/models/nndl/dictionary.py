@@ -16,17 +16,19 @@ from pickglass.runtime.images import as_grey
 Matrix = NDArray[np.float64]
 # Keeps the normal equations solvable when atoms coincide, as on blank cloth.
 RIDGE = 1e-9
+MOST_IMAGES = 200
 
 
 def good_windows(examples: Examples, side: int, count: int, rng: np.random.Generator) -> Matrix:
     """About `count` grey windows from random places outside the labels, one a column."""
     windows = []
-    chosen = rng.permutation(len(examples))[:count].tolist()
+    chosen = rng.permutation(len(examples))[: min(count, MOST_IMAGES)].tolist()
     for index in chosen:
         example = examples[index]
         grey, square = as_grey(example.pixels), np.ones((side, side), np.uint8)
-        corners = np.argwhere(cv2.erode(good_cloth(example).view(np.uint8), square, anchor=(0, 0), borderValue=0))
-        for y, x in corners[rng.choice(len(corners), min(count // len(chosen), len(corners)), replace=False)]:
+        corners = np.flatnonzero(cv2.erode(good_cloth(example).view(np.uint8), square, anchor=(0, 0), borderValue=0))
+        for corner in rng.choice(corners, min(count // len(chosen), len(corners)), replace=False):
+            y, x = divmod(corner, grey.shape[1])
             windows.append(grey[y : y + side, x : x + side].ravel())
     if not windows:
         raise PickglassError(f"nndl: no window of {side} px fits on good cloth; lower `window_px`")

@@ -19,14 +19,15 @@ from pickglass.runtime.tiling import padded
 from pickglass.training.export import export_onnx
 from pickglass.training.loop import seed_torch
 
-TILE_PX = 1024
+TILE_PX = 2048
+MOST_CELLS_AN_IMAGE = 30_000
 
 
 def fit(job: Job, settings: Settings) -> Fitted:
     seed_torch(job.seed)
     atoms = _learned(job, settings)
     network = Approximator(settings, atoms, job.colour)
-    network.scale_to(_good_errors(network, job.train, settings))
+    network.scale_to(_good_cues(network, job.train, settings))
     side, step = settings.window_px, settings.step
     exported = export_onnx(network, (3 if job.colour else 1, 2 * side, 3 * side), any_size=True)
     head_settings = HeatNetworkSettings(tile=TILE_PX, margin=network.reach, stride=step, align=step, least_side=side)
@@ -51,11 +52,12 @@ def _learned(job: Job, settings: Settings) -> Matrix:
     return atoms
 
 
-def _good_errors(network: Approximator, examples: Examples, settings: Settings) -> torch.Tensor:
-    errors, side, step = [], settings.window_px, settings.step
+def _good_cues(network: Approximator, examples: Examples, settings: Settings) -> torch.Tensor:
+    cues, side, step = [], settings.window_px, settings.step
     for example in surveyed(examples):
         flawed = padded((~good_cloth(example)).astype(np.float32), side, side)
         rows, columns = (length // step * step for length in flawed.shape)
         pixels = torch.from_numpy(as_batch([padded(example.pixels, side, side)[:rows, :columns]]))
-        errors.append(network.errors(network.residual(pixels))[0][:, window_maxima(flawed[:rows, :columns], step) == 0])
-    return torch.cat(errors, 1)
+        good = network.cues(pixels)[0][0][:, window_maxima(flawed[:rows, :columns], step) == 0]
+        cues.append(good[:, :: good.shape[1] // MOST_CELLS_AN_IMAGE + 1].clone())
+    return torch.cat(cues, 1)

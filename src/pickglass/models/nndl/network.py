@@ -11,10 +11,12 @@ from pickglass.models.blocks.filters import blur_reach, gaussian_blur
 from pickglass.models.nndl import Settings
 from pickglass.models.nndl.dictionary import Matrix
 
-# Errors are scaled so that this share of good cloth lies below 1.
+# Cues are scaled so that this share of good cloth lies below 1.
 USUAL_SHARE = 0.995
-# In grey levels. It keeps blank cloth from dividing by 0.
-LEAST_ERROR = 1e-2
+# These keep blank cloth from dividing by 0.
+LEAST_LEVEL, LEAST_SPREAD = 0.1, 0.005
+# A dictionary rebuilds a stain or a bald patch well. There the fit has less weave, or is lighter, or darker.
+FIT_SIGNS = [-1.0, 1.0, -1.0]
 # RGB as the runtime turns it grey.
 GREY_WEIGHTS = (0.299, 0.587, 0.114)
 
@@ -34,41 +36,65 @@ class _BlurredError(nn.Module):
         return self.mean(blurred * blurred).sqrt()
 
 
+class _LocalMean(nn.Module):
+    """A Gaussian mean of the cells around each cell, which stays a mean at the edge."""
+
+    def __init__(self, deviations: tuple[float, float], cell: int, channels: int) -> None:
+        super().__init__()
+        self.blur = gaussian_blur(deviations[0] / cell, deviations[1] / cell, channels)
+        self.reach = cell * blur_reach(max(deviations) / cell)
+
+    def coverage(self, cells: Tensor) -> Tensor:
+        """The share of the Gaussian that lies on the frame."""
+        return self.blur(torch.ones_like(cells))
+
+    def forward(self, cells: Tensor) -> Tensor:
+        return self.blur(cells) / self.coverage(cells)
+
+
 class Approximator(nn.Module):
     def __init__(self, settings: Settings, dictionary: Matrix, colour: bool) -> None:
         super().__init__()
-        self.step, self.overlap = settings.step, settings.overlap
+        self.settings, step = settings, settings.step
         self.grey = torch.tensor(GREY_WEIGHTS if colour else (1.0,)).view(1, -1, 1, 1)
         # The least-squares fit is a projection, and an orthonormal basis gives it without fp32's cancellation.
         basis, strengths, _ = np.linalg.svd(dictionary, full_matrices=False)
         basis *= strengths > 1e-6 * strengths[0]
         windows = torch.from_numpy(basis.T).float().reshape(-1, 1, settings.window_px, settings.window_px)
-        self.basis = functional.pixel_unshuffle(windows, self.step)
-        self.blurs = nn.ModuleList(_BlurredError(blur, self.step) for blur in settings.blurs_px)
-        cells = settings.surround_px / self.step
-        self.surround = gaussian_blur(cells, cells, len(self.blurs)) if cells else None
+        self.basis = functional.pixel_unshuffle(windows, step)
+        self.errors = nn.ModuleList(_BlurredError(blur, step) for blur in settings.blurs_px)
+        signs = [1.0] * len(self.errors) + (FIT_SIGNS if settings.judge_fit else [])
+        self.signs = torch.tensor(signs).view(-1, 1, 1)
+        self.surround = _LocalMean((settings.surround_px,) * 2, step, len(signs))
+        self.poolings = [_LocalMean(pooling, step, len(signs)) for pooling in settings.poolings_px]
         self.median, self.spread = torch.zeros(1), torch.ones(1)
-        self.reach = settings.window_px + blur_reach(max(map(max, settings.blurs_px))) + self.step * blur_reach(cells)
+        self.reach = settings.window_px + blur_reach(max(map(max, settings.blurs_px)))
+        self.reach += self.surround.reach + max(pooling.reach for pooling in self.poolings)
 
-    def residual(self, pixels: Tensor) -> Tensor:
-        """The grey image, less the mean of the fits of the windows over each pixel."""
-        cells = functional.pixel_unshuffle((pixels * self.grey).sum(1, keepdim=True), self.step)
+    def cues(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        """Signs of a defect, a channel each, and the residual that most of them come from."""
+        # Each cell's pixels become its channels, so that a window is a small kernel over cells.
+        cells = functional.pixel_unshuffle((pixels * self.grey).sum(1, keepdim=True), self.settings.step)
         codes = functional.conv2d(cells, self.basis)
         windows = functional.conv_transpose2d(torch.ones_like(codes[:, :1]), torch.ones(1, 1, *self.basis.shape[2:]))
-        return functional.pixel_shuffle(cells - functional.conv_transpose2d(codes, self.basis) / windows, self.step)
+        fit = functional.conv_transpose2d(codes, self.basis) / windows
+        residual = functional.pixel_shuffle(cells - fit, self.settings.step)
+        channels = [error(residual) for error in self.errors]
+        if self.settings.judge_fit:
+            level = fit.mean(1, keepdim=True)
+            channels += [(fit - level).square().mean(1, keepdim=True).sqrt(), level, level]
+        cues = torch.cat(channels, 1)
+        if self.settings.surround_px:
+            cues = cues / (self.surround(cues).abs() + LEAST_LEVEL)
+        return torch.cat([pooling(cues * self.signs) for pooling in self.poolings], 1), residual
 
-    def errors(self, residual: Tensor) -> Tensor:
-        """A channel for each blur."""
-        errors = torch.cat([blur(residual) for blur in self.blurs], 1)
-        if self.surround is None:
-            return errors
-        return errors / (self.surround(errors) / self.surround(torch.ones_like(errors)) + LEAST_ERROR)
-
-    def scale_to(self, good_errors: Tensor) -> None:
-        """Put the blurs on one scale, given a row of errors on good cloth for each."""
-        median, usual = torch.from_numpy(np.quantile(good_errors.numpy(), [0.5, USUAL_SHARE], axis=1)).float()
-        self.median, self.spread = median.view(-1, 1, 1), (usual - median).clamp(min=LEAST_ERROR).view(-1, 1, 1)
+    def scale_to(self, good_cues: Tensor) -> None:
+        """Put the cues on one scale, given a row of values on good cloth for each."""
+        median, usual = torch.from_numpy(np.quantile(good_cues.numpy(), [0.5, USUAL_SHARE], axis=1)).float()
+        self.median, self.spread = median.view(-1, 1, 1), (usual - median).clamp(min=LEAST_SPREAD).view(-1, 1, 1)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        residual = self.residual(pixels)
-        return functional.relu((self.errors(residual) - self.median) / self.spread).amax(1, keepdim=True), residual
+        cues, residual = self.cues(pixels)
+        # A mean over fewer cells is noisier, and would put the false alarms at the frame's edges.
+        coverage = torch.cat([pooling.coverage(cues[:, : len(self.signs)]) for pooling in self.poolings], 1)
+        return functional.relu((cues - self.median) / self.spread * coverage.sqrt()).amax(1, keepdim=True), residual

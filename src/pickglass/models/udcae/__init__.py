@@ -14,12 +14,12 @@ RECONSTRUCTION, RESIDUAL = 1, 2
 
 
 class Settings(UShape):
-    steps: PositiveInt = 2000
+    steps: PositiveInt = 4000
     learning_rate: PositiveFloat = 3e-3
     # What the network learns to undo: Gaussian noise in grey levels, and the chances of a defect and of each patch.
     noise: NonNegativeFloat = 2
     planted: Share = 0.5
-    patches: Share = 0.5
+    patches: Share = 0.75
     # The network also learns where to repaint, and leaves the rest of the cloth as it is.
     gate: bool = True
     # Compare in grey, which misses a change of hue alone.
@@ -27,7 +27,7 @@ class Settings(UShape):
     squared_residual: bool = False
     # An opening of this radius clears specks from the residual. A Gaussian of this deviation then fills its gaps.
     opening_px: Annotated[int, Field(ge=0, le=8)] = 0
-    smoothing_px: Annotated[float, Field(ge=0, le=16)] = 2
+    smoothing_px: Annotated[float, Field(ge=0, le=16)] = 3
 
 
 FAMILY = Family(

@@ -15,7 +15,7 @@ EVEN_ODDS = log(2)
 
 
 class Settings(UShape):
-    steps: PositiveInt = 2000
+    steps: PositiveInt = 4000
     learning_rate: PositiveFloat = 3e-3
     weight_decay: NonNegativeFloat = 0.05
     # The paper's three changes to U-Net.
@@ -24,10 +24,14 @@ class Settings(UShape):
     dilated: bool = True
     # The chances that a crop is taken around a labelled defect, gains one from elsewhere, or gains a foreign patch.
     around_defects: Share = 0.4
-    pasted: Share = 0.3
-    patches: Share = 0.3
+    pasted: Share = 0.6
+    patches: Share = 0.6
     # Also train and measure this many networks, each without one part of the training split.
     folds: Annotated[int, Field(ge=2)] | None = None
+
+    @property
+    def bottom_dilations(self) -> tuple[int, int]:
+        return self.dilations if self.dilated else (1, 1)
 
 
 FAMILY = Family(
@@ -39,8 +43,8 @@ FAMILY = Family(
     space={
         "learning_rate": Dimension(low=1e-3, high=6e-3, log=True),
         "width": Dimension(choices=[16, 24]),
-        "pasted": Dimension(low=0.0, high=0.6),
-        "patches": Dimension(low=0.0, high=0.6),
+        "pasted": Dimension(low=0.2, high=0.8),
+        "patches": Dimension(low=0.2, high=0.8),
     },
     presets={
         "paper": {

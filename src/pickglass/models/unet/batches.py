@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from pickglass.data.augment import augmented
-from pickglass.data.examples import Example, Examples
+from pickglass.data.examples import Example
 from pickglass.models.blocks.corruption import blended, with_patch
-from pickglass.models.blocks.crops import any_of, crop_size
+from pickglass.models.blocks.crops import any_of, crop_size, labelled
 from pickglass.models.family import Job
 from pickglass.models.unet import Settings
 from pickglass.runtime.engine import as_batch
@@ -16,7 +16,7 @@ from pickglass.runtime.geometry import Floats, bounds
 class Batches:
     def __init__(self, job: Job, settings: Settings) -> None:
         self.job, self.settings = job, settings
-        self.labelled: Examples = job.train.where(lambda sample: bool(sample.masks or sample.regions))
+        self.labelled = labelled(job.train)
         self.size = crop_size(job.train, settings)
 
     def __call__(self, rng: np.random.Generator) -> tuple[Floats, Floats]:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pickglass.models.blocks.crops import grey_levels
-from pickglass.models.blocks.held_out import HeldOut, pixel_ap
+from pickglass.models.blocks.held_out import held_out_views, output_for, pixel_ap
 from pickglass.models.blocks.u_network import UNetwork
 from pickglass.models.family import Extras, Fitted, Job
 from pickglass.models.unet import EVEN_ODDS, Settings
@@ -44,8 +44,6 @@ class Segmenter(nn.Module):
 
 
 def fit(job: Job, settings: Settings) -> Fitted:
-    if not settings.dilated:
-        settings = settings.model_copy(update={"dilations": (1, 1)})
     folds = folds_of(job.train, settings.folds, job.seed) if settings.folds else []
     job = replace(job, seconds=job.seconds / (len(folds) + 1))
     head_settings = settings.head_settings(outline=EVEN_ODDS)
@@ -56,17 +54,17 @@ def fit(job: Job, settings: Settings) -> Fitted:
         checkpoints = job.checkpoints and job.checkpoints / f"fold-{number}"
         fold_job = replace(job, train=kept, checkpoints=checkpoints, report=lambda done, measures: None)
         measured.append(paper_measures(HeatNetwork(head_settings, _trained(fold_job, settings)), held_out))
-    return Fitted(head_settings, {NETWORK_FILE: network}, EVEN_ODDS, Extras(summary(measured)))
+    return Fitted(head_settings, {NETWORK_FILE: network}, EVEN_ODDS, extras=Extras(summary(measured)))
 
 
 def _trained(job: Job, settings: Settings) -> bytes:
     seed_torch(job.seed)
     channels = 3 if job.colour else 1
-    network, held_out = Segmenter(settings, grey_levels(job.train), channels), HeldOut(job)
+    network, views = Segmenter(settings, grey_levels(job.train), channels), held_out_views(job)
 
     def validate() -> dict[str, float]:
-        heats = list(held_out.heats(network, settings.align))
-        precision, overlap = pixel_ap(heats), float(np.mean([dice(view, heat) for view, heat in heats]))
+        heats = [output_for(network, view.pixels, settings.align)[0] for view in views]
+        precision, overlap = pixel_ap(views, heats), float(np.mean(list(map(dice, views, heats))))
         return {"score": (precision + overlap) / 2, "pixel_ap": precision, "dice": overlap}
 
     train_network(network, job, settings, batch_of=Batches(job, settings), loss_of=network.loss, validate=validate)

@@ -6,11 +6,12 @@ import numpy as np
 
 from pickglass.data.examples import Examples
 from pickglass.errors import PickglassError
+from pickglass.models.blocks.crops import labelled
 
 
 def folds_of(examples: Examples, count: int, seed: int) -> list[tuple[Examples, Examples]]:
     """What each fold trains on and is measured on. A photograph's copies stay together, and each fold has defects."""
-    defective = {sample.source for sample in examples.samples if sample.masks or sample.regions}
+    defective = {sample.source for sample in labelled(examples).samples}
     good = {sample.source for sample in examples.samples} - defective
     if len(defective) < count:
         raise PickglassError(
