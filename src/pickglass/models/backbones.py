@@ -1,9 +1,12 @@
 """Pretrained feature extractors: torchvision's AlexNet, or any convolutional network that timm has."""
 
+from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from pickle import UnpicklingError
 
+import numpy as np
 import timm
 import torch
 from safetensors import SafetensorError
@@ -11,15 +14,39 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torchvision.models import AlexNet_Weights, alexnet
 
+from pickglass.data.examples import Example
 from pickglass.errors import PickglassError, listing
 from pickglass.models.transfer import Transfer
-from pickglass.runtime.prepare import EVEN_LEVEL
 
-# ImageNet's standard deviation in grey levels. Its mean is near the level of evened cloth.
-IMAGENET_SPREAD = 58
+IMAGENET_MEAN, IMAGENET_SPREAD = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
+MOST_MEASURED_IMAGES = 200
 ALEXNET_STAGE_ENDS = (3, 6, 8, 10, 13)
 ALEXNET_STRIDES = [8, 16, 16, 16, 32]
 PROBE_PX = 96
+DROP_PATH = 0.1
+
+
+class _ImageNetLevels(nn.Module):
+    def forward(self, pixels: Tensor) -> Tensor:
+        mean, spread = (pixels.new_tensor(values)[:, None, None] for values in (IMAGENET_MEAN, IMAGENET_SPREAD))
+        return (pixels - mean) / spread
+
+
+class _StretchedLevels(nn.Module):
+    """Cloth has a tenth of a photograph's contrast, but a black border or a hole may have all of it."""
+
+    def __init__(self, cloth: Sequence[Example]) -> None:
+        super().__init__()
+        images = [example.pixels.ravel() for example in cloth[:: len(cloth) // MOST_MEASURED_IMAGES + 1]]
+        rng = np.random.default_rng(0)
+        values = np.concatenate([rng.choice(image, 2000) for image in images])
+        self.level = float(np.median(values))
+        self.spread = 2 * max(float(np.median(np.abs(values - self.level))), 1)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        signal = (pixels - self.level) / self.spread
+        # The inverse hyperbolic sine, which the exporter lacks.
+        return (signal.sign() * (signal.abs() + (signal.square() + 1).sqrt()).log()).expand(-1, 3, -1, -1)
 
 
 class _AlexNetStages(nn.Module):
@@ -37,8 +64,9 @@ class _AlexNetStages(nn.Module):
 class Backbone(nn.Module):
     """Takes grey or RGB pixels from 0 to 255, and gives the map of each stage down to `deepest_stride`."""
 
-    def __init__(self, settings: Transfer, deepest_stride: int = 32) -> None:
+    def __init__(self, settings: Transfer, cloth: Sequence[Example], deepest_stride: int = 32) -> None:
         super().__init__()
+        self.levels = _StretchedLevels(cloth) if settings.stretch_contrast else _ImageNetLevels()
         if settings.backbone == "alexnet":
             self.stages, self.strides = _AlexNetStages(), ALEXNET_STRIDES
         else:
@@ -51,6 +79,9 @@ class Backbone(nn.Module):
         self.channels = [int(stage.shape[1]) for stage in maps]
         if settings.frozen_stages:
             self._freeze_up_to(maps[: settings.frozen_stages][-1])
+        for layer in self.modules():
+            if settings.freeze_depthwise and isinstance(layer, nn.Conv2d) and layer.groups == layer.in_channels > 1:
+                layer.requires_grad_(False)
 
     def _freeze_up_to(self, stage: Tensor) -> None:
         """Networks name their layers in many ways, but a stage's layers are those that its gradient reaches."""
@@ -59,8 +90,7 @@ class Backbone(nn.Module):
             weight.requires_grad = gradient is None
 
     def forward(self, pixels: Tensor) -> list[Tensor]:
-        signal = ((pixels - EVEN_LEVEL) / IMAGENET_SPREAD).expand(-1, 3, -1, -1)
-        return list(self.stages(signal.contiguous(memory_format=torch.channels_last)))
+        return list(self.stages(self.levels(pixels).contiguous(memory_format=torch.channels_last)))
 
 
 def _timm_stages(name: str, deepest_stride: int) -> tuple[nn.Module, list[int]]:
@@ -74,7 +104,17 @@ def _timm_stages(name: str, deepest_stride: int) -> tuple[nn.Module, list[int]]:
     strides = [stride for stride in strides if stride <= deepest_stride]
     if len(set(strides)) < 2:
         raise PickglassError(f"the backbone '{name}' has no maps of several sizes; choose a convolutional network")
-    return timm.create_model(name, features_only=True, out_indices=range(len(strides))), strides
+    create = partial(timm.create_model, name, features_only=True, out_indices=range(len(strides)))
+    try:
+        stages = create(drop_path_rate=DROP_PATH)
+    except TypeError:
+        # It has no residual blocks to drop.
+        stages = create()
+    if strides[0] > 2 and hasattr(stages, "return_layers"):
+        # A network that starts from patches, as ConvNeXt does, lists no stem. Counting it gives the usual five stages.
+        stages.return_layers.setdefault(next(iter(stages)), "stem")
+        strides = [strides[0], *strides][-len(stages.return_layers) :]
+    return stages, strides
 
 
 def _download(name: str) -> dict[str, Tensor]:

@@ -11,11 +11,15 @@ class Transfer(Schedule):
     # Batch normalisation needs more than one image.
     batch: int = Field(8, ge=2)
     # `alexnet`, or the name of a convolutional network in timm.
-    backbone: str = "resnet18.tv_in1k"
+    backbone: str = "convnext_atto.d2_in1k"
     # `pretrained` downloads ImageNet weights, `random` starts from nothing, and anything else is a file.
     weights: str = "pretrained"
     # How many of the backbone's first stages keep their weights.
     frozen_stages: NonNegativeInt = 0
+    # Depthwise filters hold few of the weights, but their gradients take a processor a fifth of each step.
+    freeze_depthwise: bool = True
+    # Stretch the training cloth's own grain to a photograph's contrast, and compress what lies far beyond it.
+    stretch_contrast: bool = True
 
     @field_serializer("weights", when_used="json")
     def _without_folder(self, weights: str) -> str:

@@ -28,6 +28,8 @@ class Settings(Transfer):
     use_colour: bool = False
     # The paper's FC6, on the whole last map. 0 puts the classes straight on the map's pooled features.
     hidden_units: Annotated[int, Field(ge=0)] = 0
+    # Swap warp and weft in half of the windows, unless the classes differ in direction.
+    transpose: bool = True
     # These replace the line's own augmentation.
     rotate_degrees: Annotated[float, Field(ge=0, le=180)] | None = None
     zoom: tuple[PositiveFloat, PositiveFloat] | None = None
@@ -54,12 +56,14 @@ FAMILY = Family(
         "paper": {
             "backbone": "alexnet",
             "frozen_stages": 0,
+            "stretch_contrast": False,
             "window": "image",
             "input_px": 227,
             "use_colour": True,
             "hidden_units": 1000,
             "rotate_degrees": 90,
             "zoom": (1, 2),
+            "transpose": False,
             "grader": "svm5",
             "label_smoothing": 0,
             "optimizer": "sgd",

@@ -49,7 +49,7 @@ class _Exam:
 def fit(job: Job, settings: Settings) -> Fitted:
     seed_torch(job.seed)
     windows = Windows(job, settings)
-    network = FineTuned(settings, len(windows.head.classes))
+    network = FineTuned(settings, len(windows.head.classes), job.train)
     exams = {"training": _Exam(job.train, windows.subjects, windows.head, MOST_TRAINING_SUBJECTS)}
     if held_out := subjects_in(job.validation, job.names_defects):
         exams["validation"] = _Exam(job.validation, held_out, windows.head, MOST_VALIDATION_SUBJECTS)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from pickglass.data.examples import Example
 from pickglass.errors import PickglassError
 from pickglass.models.alexnet_svm import DEPTHS, Settings
 from pickglass.models.backbones import Backbone
@@ -20,18 +21,20 @@ def pooled(stage: Tensor) -> Tensor:
 
 
 class FineTuned(nn.Module):
-    def __init__(self, settings: Settings, classes: int) -> None:
+    def __init__(self, settings: Settings, classes: int, cloth: Sequence[Example]) -> None:
         super().__init__()
         if settings.backbone == "alexnet" and settings.input_px < ALEXNET_SMALLEST_PX:
             raise PickglassError(f"alexnet needs an `input_px` of {ALEXNET_SMALLEST_PX} or more")
-        self.backbone = Backbone(settings)
+        self.backbone = Backbone(settings, cloth)
         if len(self.backbone.channels) < DEPTHS:
             raise PickglassError(f"alexnet-svm needs a backbone of {DEPTHS} stages; '{settings.backbone}' has fewer")
         self.use_colour = settings.use_colour
         self.summary = nn.Flatten() if settings.hidden_units else pooled
         last = self.backbone(torch.zeros(1, 1, settings.input_px, settings.input_px))[-1]
         width = self.summary(last).shape[1]
-        hidden = [nn.Linear(width, settings.hidden_units), nn.ReLU()] if settings.hidden_units else []
+        hidden = (
+            [nn.Linear(width, settings.hidden_units), nn.ReLU()] if settings.hidden_units else [nn.LayerNorm(width)]
+        )
         self.softmax_head = nn.Sequential(
             *hidden, nn.Dropout(DROPOUT), nn.Linear(settings.hidden_units or width, classes)
         )

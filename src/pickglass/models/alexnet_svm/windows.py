@@ -14,6 +14,7 @@ from pickglass.models.family import Job
 from pickglass.runtime.engine import as_batch
 from pickglass.runtime.geometry import Image, bounds
 from pickglass.runtime.heads.class_network import ClassNetworkSettings, network_input, windows_over
+from pickglass.runtime.images import as_grey
 from pickglass.runtime.result import GOOD
 
 SMALLEST_WINDOW = 32
@@ -22,6 +23,9 @@ MOST_SHRINK = 1.5
 REGION_WITH_SURROUNDINGS = 1.5
 # A finder's box is never quite the labelled one, so a region's window may slip by this share of its side.
 SLIP = 0.15
+# Classes whose leanings differ by this much, such as a warp line and a weft line, may be told apart by direction.
+DIRECTED = 1
+LEANING_SUBJECTS = 100
 
 
 class Windows:
@@ -39,6 +43,7 @@ class Windows:
             raise PickglassError(f"alexnet-svm needs two classes or more, but the cloth shows only '{classes[0]}'")
         self.by_class = [[subject for subject in drawn if subject.label == label] for label in classes]
         self.head = ClassNetworkSettings(classes=classes, window=side, input_px=settings.input_px)
+        self.transposes = settings.transpose and np.ptp([self._leaning(group) for group in self.by_class]) < DIRECTED
 
     def _side(self, settings: Settings) -> int:
         if isinstance(settings.window, int):
@@ -57,12 +62,21 @@ class Windows:
             if not example.mask[window.grown(round(SLIP * side)).within(bounds(example.pixels)).slices].any()
         ]
 
+    def _leaning(self, subjects: list[Subject]) -> float:
+        """How much more the columns differ than the rows, as the logarithm of a ratio of variances."""
+        rng = np.random.default_rng(self.job.seed)
+        views = [as_grey(self._view(subject, rng)) for subject in subjects[:: len(subjects) // LEANING_SUBJECTS + 1]]
+        down, across = (np.log([view.mean(axis).var() + 0.01 for view in views]) for axis in (0, 1))
+        return float(np.mean(down - across))
+
     def batch(self, rng: np.random.Generator, size: int, first: int | None = None) -> list[NDArray[Any]]:
         """Pixels and their class numbers. The classes take turns, from `first` or from any."""
         first = int(rng.integers(len(self.by_class))) if first is None else first
         numbers = (first + np.arange(size)) % len(self.by_class)
         subjects = [self.by_class[number][rng.integers(len(self.by_class[number]))] for number in numbers]
-        return [as_batch([self._view(subject, rng) for subject in subjects]), numbers]
+        views = [self._view(subject, rng) for subject in subjects]
+        views = [view.swapaxes(0, 1) if self.transposes and rng.random() < 0.5 else view for view in views]
+        return [as_batch(views), numbers]
 
     def _view(self, subject: Subject, rng: np.random.Generator) -> Image:
         example, side = replace(self.job.train[subject.example], mask=None, regions=()), self.head.window

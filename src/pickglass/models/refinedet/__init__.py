@@ -10,13 +10,15 @@ from pickglass.models.transfer import Transfer
 
 
 class Settings(Transfer):
-    steps: PositiveInt = 2800
-    learning_rate: PositiveFloat = 1e-3
+    steps: PositiveInt = 3600
+    learning_rate: PositiveFloat = 6e-4
     weight_decay: NonNegativeFloat = 0.05
     frozen_stages: NonNegativeInt = 2
     # The paper's two changes to RefineDet.
     channel_attention: bool = True
     squeeze_excite: bool = True
+    # Name a box also by what the backbone sees all over it, not only from the cell at its centre.
+    pool_classes: bool = True
     # Levels coarser than this are new layers, not the backbone's.
     deepest_stride: Literal[16, 32] = 32
     channels: Annotated[int, Field(ge=8)] = 64
@@ -26,13 +28,15 @@ class Settings(Transfer):
     # and `crop` fits the training frames' shorter side to the crop.
     scale: Annotated[float, Field(gt=0, le=4)] | Literal["boxes", "crop"] = "boxes"
     # The side of a training crop, in the network's pixels.
-    crop: Annotated[int, Field(ge=64, multiple_of=32)] = 256
+    crop: Annotated[int, Field(ge=64, multiple_of=32)] = 224
     # Training sees the cloth up to this many times larger or smaller, on top of the line's own zoom.
     scale_jitter: Annotated[float, Field(ge=1, le=2)] = 1.3
     # Swap warp and weft in half of the batches, unless some class keeps to one direction.
     transpose: bool = True
     # `quality` scores a box by how well it fits. `multibox` is RefineDet's own loss.
     loss: Literal["quality", "multibox"] = "quality"
+    # Inspect each tile upside down as well, at half the speed. It needs the line's `augment.flip`.
+    second_look: bool = True
 
 
 FAMILY = Family(
@@ -52,8 +56,10 @@ FAMILY = Family(
         "paper": {
             "backbone": "vgg16.tv_in1k",
             "frozen_stages": 0,
+            "stretch_contrast": False,
             "channel_attention": True,
             "squeeze_excite": True,
+            "pool_classes": False,
             "deepest_stride": 16,
             "channels": 256,
             "anchor_cells": 4,
@@ -62,6 +68,7 @@ FAMILY = Family(
             "scale_jitter": 1,
             "transpose": False,
             "loss": "multibox",
+            "second_look": False,
             "optimizer": "sgd",
             "learning_rate": 1e-4,
             "momentum": 0.9,

@@ -20,7 +20,7 @@ from pickglass.runtime.heads.box_network import ALIGN, rescaled
 
 AROUND_DEFECTS = 0.85
 # `scale: boxes` shrinks the cloth until the median box, or the smallest twentieth, comes down to this side.
-TYPICAL_BOX_PX, SMALL_BOX_PX = 64, 8
+TYPICAL_BOX_PX, SMALL_BOX_PX = 64, 6
 # A class keeps to one direction when its median box is this many times longer one way.
 DIRECTED_ASPECT = 2
 SMALLEST_CROP = 64
@@ -94,10 +94,7 @@ def _at_scale(example: Example, scale: float) -> Example:
     boxes = [(region.box.scaled(scale), region.label) for region in example.regions]
     regions = [Region(Box(box.x, box.y, max(box.width, 1), max(box.height, 1)), label) for box, label in boxes]
     pixels = rescaled(example.pixels, scale)
-    if example.rough:
-        mask = mask_of(regions, *pixels.shape[:2])
-    else:
-        mask = rescaled(example.mask * np.uint8(255), scale) > 0
+    mask = mask_of(regions, *pixels.shape[:2]) if example.rough else rescaled(example.mask * np.uint8(255), scale) > 0
     return replace(example, pixels=pixels, mask=mask, regions=tuple(regions))
 
 

@@ -1,6 +1,5 @@
 """Training RefineDet, validated by mAP through the head that will serve it."""
 
-from math import log
 from typing import Any
 
 import torch
@@ -15,12 +14,11 @@ from pickglass.models.refinedet.crops import Crops
 from pickglass.models.refinedet.losses import Truth, detection_loss
 from pickglass.models.refinedet.network import RefineDet
 from pickglass.runtime.engine import NETWORK_FILE, Engine
-from pickglass.runtime.heads.box_network import BoxNetwork, BoxNetworkSettings
+from pickglass.runtime.heads.box_network import LEAST_THRESHOLD, BoxNetwork, BoxNetworkSettings
 from pickglass.runtime.result import Defect
 from pickglass.training.export import export_onnx
 from pickglass.training.loop import device, seed_torch, train_network
 
-LEAST_CHANCE = 0.25
 MOST_VALIDATION_FRAMES = 120
 
 
@@ -37,10 +35,14 @@ class _TorchEngine(Engine):
 def fit(job: Job, settings: Settings) -> Fitted:
     seed_torch(job.seed)
     crops = Crops(job, settings)
-    network = RefineDet(settings, len(crops.classes))
+    network = RefineDet(settings, len(crops.classes), job.train)
     # Attention pools over all that it sees, so a tile is not much larger than a training crop.
     head_settings = BoxNetworkSettings(
-        classes=crops.classes, scale=crops.scale, tile=settings.crop * 3 // 2, margin=settings.crop // 4
+        classes=crops.classes,
+        scale=crops.scale,
+        tile=settings.crop * 3 // 2,
+        margin=settings.crop // 4,
+        second_look=settings.second_look and job.augment.flip,
     )
     head = BoxNetwork(head_settings, _TorchEngine(network))
     frames = job.validation[:: len(job.validation) // MOST_VALIDATION_FRAMES + 1]
@@ -60,4 +62,4 @@ def fit(job: Job, settings: Settings) -> Fitted:
 
     train_network(network, job, settings, batch_of=crops.batch, loss_of=loss_of, validate=validate)
     exported = export_onnx(network, (3 if job.colour else 1, settings.crop, settings.crop), any_size=True)
-    return Fitted(head_settings, {NETWORK_FILE: exported}, least_threshold=-log(1 - LEAST_CHANCE))
+    return Fitted(head_settings, {NETWORK_FILE: exported}, least_threshold=LEAST_THRESHOLD)

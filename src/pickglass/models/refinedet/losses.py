@@ -15,7 +15,7 @@ from pickglass.runtime.heads.box_network import LEAST_OBJECT_LOGIT
 MATCHING_IOU = 0.5
 NEGATIVES_A_POSITIVE = 3
 ANCHORS_A_BOX = 12
-BOX_WEIGHT = 2
+QUALITY_WEIGHT, BOX_WEIGHT = 2, 2
 
 
 class Truth(NamedTuple):
@@ -61,27 +61,39 @@ def _nearest(boxes: Tensor, anchors: Tensor) -> Tensor:
 
 def _multibox_loss(stage: Stage, truth: Truth, counted: Tensor) -> Tensor:
     """SSD's loss: cross-entropy on the positives and the hardest negatives, and smooth L1 on the offsets."""
-    positive, boxes, classes = _matches(stage, truth, _overlapping)
-    count = max(len(boxes), 1)
-    # The logits are against good cloth, whose own logit is 0.
-    surprises = -functional.pad(stage.logits, (1, 0)).log_softmax(-1)
-    negatives = surprises[..., 0][counted & ~positive]
-    hardest = negatives.topk(min(NEGATIVES_A_POSITIVE * count, len(negatives))).values
+    matches = _matches(stage, truth, _overlapping)
+    positive, boxes, _ = matches
+    surprises = functional.binary_cross_entropy_with_logits(stage.logits, positive.float(), reduction="none")
+    negatives = surprises[counted & ~positive]
+    hardest = negatives.topk(min(NEGATIVES_A_POSITIVE * max(len(boxes), 1), len(negatives))).values
     wanted = encoded(boxes, stage.anchors[positive])
     misplacement = functional.smooth_l1_loss(stage.offsets[positive], wanted, reduction="sum")
-    return (surprises[positive].gather(1, classes[:, None] + 1).sum() + hardest.sum() + misplacement) / count
+    return _with_classes(surprises[positive].sum() + hardest.sum() + misplacement, stage, matches)
 
 
 def _quality_loss(stage: Stage, truth: Truth, counted: Tensor) -> Tensor:
     """A focal loss whose target is the IoU that the box reaches, and a generalised IoU loss on the box."""
-    positive, boxes, classes = _matches(stage, truth, _nearest)
-    given = stage.boxes[positive]
-    quality = box_iou(given.detach(), boxes).diagonal()
+    matches = _matches(stage, truth, _nearest)
+    positive, boxes, _ = matches
+    predicted = stage.boxes
+    given = predicted[positive]
+    # A box that fits is not wrong for being unmatched. Calling it so would halve the score of every sure defect.
     targets = torch.zeros_like(stage.logits)
-    targets[positive] = functional.one_hot(classes, targets.shape[-1]) * quality[:, None]
+    for image, box in zip(truth.images, truth.boxes, strict=True):
+        fits = box_iou(box[None], predicted[image].detach())[0]
+        targets[image] = targets[image].maximum(fits * (fits >= MATCHING_IOU))
+    targets[positive] = box_iou(given.detach(), boxes).diagonal()
     surprises = functional.binary_cross_entropy_with_logits(stage.logits, targets, reduction="none")
     focused = (surprises * (stage.logits.sigmoid() - targets).square())[counted | positive]
-    return (focused.sum() + BOX_WEIGHT * generalized_box_iou_loss(given, boxes, "sum")) / max(len(boxes), 1)
+    misplacement = generalized_box_iou_loss(given, boxes, "sum")
+    return _with_classes(QUALITY_WEIGHT * focused.sum() + BOX_WEIGHT * misplacement, stage, matches)
+
+
+def _with_classes(loss: Tensor, stage: Stage, matches: Matches) -> Tensor:
+    """Add the positives' class loss, if the stage has classes, and divide by their count."""
+    if stage.class_logits.shape[-1]:
+        loss = loss + functional.cross_entropy(stage.class_logits[matches.positive], matches.classes, reduction="sum")
+    return loss / max(len(matches.classes), 1)
 
 
 LOSSES = {"multibox": _multibox_loss, "quality": _quality_loss}
@@ -91,6 +103,5 @@ def detection_loss(kind: str, refined: Stage, detected: Stage, truth: Truth, unl
     """Anchors on `unlabelled` pixels are neither right nor wrong, and ODM is spared ARM's easy negatives."""
     x, y = centres_and_sizes(refined.anchors[0])[0].long().T
     counted = ~unlabelled[:, y.clamp(max=unlabelled.shape[1] - 1), x.clamp(max=unlabelled.shape[2] - 1)]
-    hard = refined.logits[..., 0] > LEAST_OBJECT_LOGIT
-    any_defect = truth._replace(classes=torch.zeros_like(truth.classes))
-    return LOSSES[kind](refined, any_defect, counted) + LOSSES[kind](detected, truth, counted & hard)
+    hard = refined.logits > LEAST_OBJECT_LOGIT
+    return LOSSES[kind](refined, truth, counted) + LOSSES[kind](detected, truth, counted & hard)

@@ -1,16 +1,19 @@
 """The anchor refinement module (ARM), the transfer connection blocks (TCB) and the detection module (ODM)."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from pickglass.data.examples import Example
 from pickglass.errors import PickglassError
 from pickglass.models.backbones import Backbone
 from pickglass.models.refinedet import Settings
 from pickglass.models.refinedet.anchors import ASPECTS, anchors_of, decoded
 
 STRIDES = (8, 16, 32, 64)
+POOLED_LEVELS = (1, 2)
 SQUEEZE = 8
 # Nearly every anchor is on good cloth, so training starts from a 2% chance of a defect.
 PRIOR_LOGIT = -4
@@ -21,7 +24,9 @@ class Stage(NamedTuple):
 
     anchors: Tensor
     offsets: Tensor
+    # Whether it is a defect, and if so of which class. ARM has no classes.
     logits: Tensor
+    class_logits: Tensor
 
     @property
     def boxes(self) -> Tensor:
@@ -73,28 +78,51 @@ class TransferBlock(nn.Module):
 
 
 class Predictor(nn.Module):
-    """Four offsets and `classes` logits for each anchor of each level."""
+    """Four offsets, the logit of a defect, and `classes` more logits for each anchor of each level."""
 
     def __init__(self, channels: list[int], classes: int) -> None:
         super().__init__()
-        self.values = 4 + classes
+        self.values = 5 + classes
         layers = [nn.Conv2d(inputs, len(ASPECTS) * self.values, 3, padding=1) for inputs in channels]
         for layer in layers:
             nn.init.normal_(layer.weight, std=1e-3)
-            layer.bias = nn.Parameter(torch.tensor([0.0] * 4 + [PRIOR_LOGIT] * classes).repeat(len(ASPECTS)))
+            layer.bias = nn.Parameter(torch.tensor([0.0] * 4 + [PRIOR_LOGIT] + [0] * classes).repeat(len(ASPECTS)))
         self.layers = nn.ModuleList(layers)
 
     def forward(self, levels: list[Tensor], anchors: Tensor) -> Stage:
         cells = [layer(level).permute(0, 2, 3, 1).flatten(1) for layer, level in zip(self.layers, levels, strict=True)]
         values = torch.cat(cells, 1).float().reshape(levels[0].shape[0], -1, self.values)
-        return Stage(anchors, values[..., :4], values[..., 4:])
+        return Stage(anchors, values[..., :4], values[..., 4], values[..., 5:])
+
+
+class PooledClasses(nn.Module):
+    """Class logits for each box: the mean of its cells' own, weighted by how much each cell has to say."""
+
+    def __init__(self, inputs: int, classes: int, stride: int) -> None:
+        super().__init__()
+        self.stride = stride
+        self.judge = nn.Conv2d(inputs, 1 + classes, 1)
+
+    def forward(self, level: Tensor, boxes: Tensor) -> Tensor:
+        cells = self.judge(level).float().permute(0, 2, 3, 1)
+        say = cells[..., :1].sigmoid()
+        cells = torch.cat([say, say * cells[..., 1:]], -1)
+        rows, columns = (self._covered(boxes[..., axis::2], cells.shape[2 - axis]) for axis in (1, 0))
+        by_column = (rows @ cells.flatten(2)).reshape(*columns.shape, -1)
+        sums = (by_column * columns[..., None]).sum(2)
+        return sums[..., 1:] / (sums[..., :1] + 1e-3)
+
+    def _covered(self, spans: Tensor, cells: int) -> Tensor:
+        """The share of each row, or column, that each span covers."""
+        inside = (spans[..., None] / self.stride - torch.arange(cells, device=spans.device)).clamp(0, 1)
+        return inside[..., 1, :] - inside[..., 0, :]
 
 
 class RefineDet(nn.Module):
-    def __init__(self, settings: Settings, classes: int) -> None:
+    def __init__(self, settings: Settings, classes: int, cloth: Sequence[Example]) -> None:
         super().__init__()
         self.anchor_cells = settings.anchor_cells
-        self.backbone = Backbone(settings, settings.deepest_stride)
+        self.backbone = Backbone(settings, cloth, settings.deepest_stride)
         wanted = [stride for stride in STRIDES if stride <= settings.deepest_stride]
         if self.backbone.strides[-len(wanted) :] != wanted:
             raise PickglassError(f"refinedet needs maps at strides {wanted}, which '{settings.backbone}' does not give")
@@ -104,13 +132,16 @@ class RefineDet(nn.Module):
             self.extras.append(nn.Sequential(_convolution(channels[-1], 2 * settings.channels, 2), nn.ReLU()))
             channels.append(2 * settings.channels)
         attention = ChannelAttention if settings.channel_attention else nn.Identity
-        self.attentions = nn.ModuleList(attention(inputs) for inputs in channels)
-        self.refinement = Predictor(channels, 1)
+        # Backbones give maps of very different magnitudes.
+        self.attentions = nn.ModuleList(nn.Sequential(nn.BatchNorm2d(inputs), attention(inputs)) for inputs in channels)
+        self.refinement = Predictor(channels, 0)
         self.transfers = nn.ModuleList(
             TransferBlock(inputs, settings, stride == STRIDES[-1])
             for inputs, stride in zip(channels, STRIDES, strict=True)
         )
         self.detection = Predictor([settings.channels] * len(STRIDES), classes)
+        pooled = POOLED_LEVELS if settings.pool_classes else ()
+        self.poolers = nn.ModuleList(PooledClasses(channels[level], classes, STRIDES[level]) for level in pooled)
 
     def stages(self, pixels: Tensor) -> tuple[Stage, Stage]:
         levels = self.backbone(pixels)
@@ -124,8 +155,12 @@ class RefineDet(nn.Module):
         merged: list[Tensor] = []
         for transfer, level in reversed(list(zip(self.transfers, levels, strict=True))):
             merged.insert(0, transfer(level, merged[0] if merged else None))
-        return refined, self.detection(merged, refined.boxes.detach())
+        detected = self.detection(merged, refined.boxes.detach())
+        opinions = [
+            pool(levels[level], detected.anchors) for pool, level in zip(self.poolers, POOLED_LEVELS, strict=False)
+        ]
+        return refined, detected._replace(class_logits=sum(opinions, detected.class_logits))
 
-    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
         refined, detected = self.stages(pixels)
-        return detected.boxes, detected.logits, refined.logits[..., 0]
+        return detected.boxes, refined.logits, detected.logits, detected.class_logits.softmax(-1)

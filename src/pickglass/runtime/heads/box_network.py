@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
-from math import ceil
+from math import ceil, log
 from typing import Any
 
 import cv2
@@ -21,8 +21,12 @@ HEAT_STRIDE = 4
 # Anchors that the refinement module gives less than a 1% chance are dropped.
 LEAST_OBJECT_LOGIT = -4.6
 WEAKEST_SCORE = 0.01
+# A box with less than one chance in four is never an alarm.
+LEAST_THRESHOLD = -log(0.75)
 MOST_CANDIDATES, MOST_BOXES = 300, 40
-SAME_BOX_IOU, VOTING_IOU, SAME_PIECE_IOU = 0.45, 0.6, 0.3
+SAME_BOX_IOU, SAME_PIECE_IOU = 0.55, 0.3
+# A box inside a better one, or around it, is more likely a part of the same defect than another.
+NESTED_PENALTY = 0.3
 # A faint box must not stretch a sure one that it meets at a tile's border.
 LEAST_SHARE_TO_JOIN = 0.25
 
@@ -33,6 +37,8 @@ class BoxNetworkSettings(Strict):
     scale: PositiveFloat
     tile: PositiveInt
     margin: PositiveInt
+    # Each tile is also seen upside down, and the boxes of both looks vote together.
+    second_look: bool = False
 
 
 def rescaled(pixels: Image, scale: float) -> Image:
@@ -41,7 +47,7 @@ def rescaled(pixels: Image, scale: float) -> Image:
 
 
 class BoxNetwork(FinderHead):
-    """The engine gives each anchor's corners, its logit for each class, and its logit of being a defect at all."""
+    """For each anchor the engine gives its corners, a rough and a final logit of a defect, and its class shares."""
 
     def __init__(self, settings: BoxNetworkSettings, engine: Engine) -> None:
         self.settings = settings
@@ -58,37 +64,54 @@ class BoxNetwork(FinderHead):
 
     def _detect_in(self, pixels: Image, tile: Tile) -> list[Detection]:
         seen = rescaled(pixels[tile.seen.slices], self.settings.scale)
-        corners, logits, object_logits = (part[0] for part in self.engine(as_batch([padded_to_multiple(seen, ALIGN)])))
-        corners = corners / np.tile(seen.shape[1::-1], 2)
-        corners = corners.clip(0, 1) * np.tile(tile.seen[2:], 2)
-        usable = (object_logits > LEAST_OBJECT_LOGIT) & (corners[:, 2:] - corners[:, :2] > 1).all(axis=1)
-        corners, scores = corners[usable], np.logaddexp(0, logits[usable])
+        looks = [self._anchors_in(seen)]
+        if self.settings.second_look:
+            turned, *rest = self._anchors_in(seen[::-1, ::-1])
+            looks.append([1 - turned[:, [2, 3, 0, 1]], *rest])
+        corners, rough_logits, logits, shares = (np.concatenate(parts) for parts in zip(*looks, strict=True))
+        corners = corners * np.tile(tile.seen[2:], 2)
+        usable = (rough_logits > LEAST_OBJECT_LOGIT) & (corners[:, 2:] - corners[:, :2] > 1).all(axis=1)
         detections = [
             Detection(box.moved(tile.seen.x, tile.seen.y), score, label)
-            for label, class_scores in zip(self.settings.classes, scores.T, strict=True)
-            for box, score in _best_boxes(corners, class_scores)
+            for box, scores in _best_boxes(corners[usable], np.logaddexp(0, logits[usable]), shares[usable])
+            for label, score in zip(self.settings.classes, scores.tolist(), strict=True)
+            if score > WEAKEST_SCORE
         ]
         # What lies wholly in the margin is the next tile's to report.
         return [found for found in detections if found.box.within(tile.kept).area]
 
+    def _anchors_in(self, seen: Image) -> list[Floats]:
+        """The engine's outputs, with corners as shares of the image."""
+        corners, *rest = (output[0] for output in self.engine(as_batch([padded_to_multiple(seen, ALIGN)])))
+        return [(corners / np.tile(seen.shape[1::-1], 2)).clip(0, 1), *rest]
 
-def _best_boxes(corners: Floats, scores: Floats) -> list[tuple[Box, float]]:
-    """Non-maximum suppression, in which the boxes close to a winner vote on its corners."""
-    order = np.argsort(-scores, kind="stable")[: min(int((scores > WEAKEST_SCORE).sum()), MOST_CANDIDATES)]
-    corners, scores = corners[order], scores[order]
-    best: list[tuple[Box, float]] = []
+
+def _best_boxes(corners: Floats, scores: Floats, shares: Floats) -> list[tuple[Box, Floats]]:
+    """Non-maximum suppression, in which the boxes close to a winner vote on its corners and its class.
+
+    The likeliest class gets the box's whole score, so that doubt about its name never lets a defect pass.
+    The others stay below any threshold, so that no defect is reported twice.
+    """
+    left = np.argsort(-scores, kind="stable")[: min(int((scores > WEAKEST_SCORE).sum()), MOST_CANDIDATES)]
+    corners, scores, shares = corners[left], scores[left], shares[left]
+    best: list[tuple[Box, Floats]] = []
     while len(scores) and len(best) < MOST_BOXES:
-        overlaps = _overlaps(corners[0], corners)
-        voted = np.average(corners, axis=0, weights=scores**2 * (overlaps >= VOTING_IOU))
-        best.append((Box.between(*voted.tolist()), float(scores[0])))
-        corners, scores = corners[overlaps < SAME_BOX_IOU], scores[overlaps < SAME_BOX_IOU]
+        overlaps, nesting = _overlaps(corners[scores.argmax()], corners)
+        same = overlaps >= SAME_BOX_IOU
+        box = Box.between(*np.average(corners, axis=0, weights=scores**2 * same).tolist())
+        classes = (scores**2 * nesting * np.sqrt(overlaps)) @ shares
+        named = LEAST_THRESHOLD * -np.expm1(-scores.max()) * classes / classes.max()
+        named[classes.argmax()] = scores.max()
+        best.append((box, named))
+        corners, scores, shares = corners[~same], (scores * (1 - NESTED_PENALTY * nesting))[~same], shares[~same]
     return best
 
 
-def _overlaps(one: Floats, others: Floats) -> Floats:
-    """Intersection over union, of corners."""
+def _overlaps(one: Floats, others: Floats) -> tuple[Floats, Floats]:
+    """The intersection of corners over their union, and over the smaller box."""
     shared = (np.minimum(one[2:], others[:, 2:]) - np.maximum(one[:2], others[:, :2])).clip(0).prod(axis=1)
-    return shared / ((one[2:] - one[:2]).prod() + (others[:, 2:] - others[:, :2]).prod(axis=1) - shared)
+    area, areas = (one[2:] - one[:2]).prod(), (others[:, 2:] - others[:, :2]).prod(axis=1)
+    return shared / (area + areas - shared), shared / np.minimum(area, areas)
 
 
 def joined(parts: Sequence[Tile], found: Sequence[Sequence[Detection]]) -> list[Detection]:
