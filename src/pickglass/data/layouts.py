@@ -36,8 +36,15 @@ def _is(pattern: str, name: str) -> bool:
     return re.fullmatch(pattern, name, re.IGNORECASE) is not None
 
 
-def split_named(*folders: str) -> SplitName | None:
+def _split_named(*folders: str) -> SplitName | None:
     return next((split for split, form in SPLIT_FOLDERS.items() if any(_is(form, f) for f in folders)), None)
+
+
+def is_test_folder(folder: Path) -> bool:
+    """A test split, or its folder of images or of good ones."""
+    folder = folder.resolve()
+    inner = _is(f"{GOOD_FOLDERS}|{IMAGE_FOLDERS}", folder.name)
+    return _split_named((folder.parent if inner else folder).name) == "test"
 
 
 @dataclass(frozen=True)
@@ -53,7 +60,7 @@ class _File:
         folders = path.relative_to(root).parts[:-1]
         is_mask = any(_is(MASK_FOLDERS, folder) for folder in folders) or bool(MASK_ENDING.search(path.stem))
         structural = "|".join([IMAGE_FOLDERS, MASK_FOLDERS, *SPLIT_FOLDERS.values()])
-        return cls(path, split_named(*folders), is_mask, tuple(f for f in folders if not _is(structural, f)))
+        return cls(path, _split_named(*folders), is_mask, tuple(f for f in folders if not _is(structural, f)))
 
     @property
     def good_depth(self) -> int | None:

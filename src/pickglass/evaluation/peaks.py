@@ -32,9 +32,15 @@ def good_cells(heat: HeatMap, frame: Example) -> Floats:
     return cells
 
 
-def peaks_of(cells: Floats) -> Floats:
-    """The cells that are highest within about 50 px. A plateau counts once."""
+def peaks_of(cells: Floats, one_mark_above: float = np.inf) -> Floats:
+    """The cells that are highest within about 50 px, highest first.
+
+    A plateau counts once. So does a mark, however long, that stays above the given level.
+    """
     known = np.nan_to_num(cells)
     is_peak = (known == cv2.dilate(known, np.ones((7, 7), np.uint8))) & (known > 0)
-    _, plateaus = cv2.connectedComponents(is_peak.view(np.uint8))
-    return known[is_peak][np.unique(plateaus[is_peak], return_index=True)[1]]
+    marks = cv2.dilate((known > one_mark_above).view(np.uint8), np.ones((3, 3), np.uint8))
+    _, groups = cv2.connectedComponents(is_peak.view(np.uint8) | marks)
+    highest_first = np.argsort(-known[is_peak])
+    firsts = np.unique(groups[is_peak][highest_first], return_index=True)[1]
+    return known[is_peak][highest_first[np.sort(firsts)]]

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pickglass.config.line import Candidate, Dimension
+from pickglass.config.line import Candidate, Dimension, Line
 from pickglass.config.strict import Strict, naming_mistakes, unknown
+from pickglass.data.manifest import Manifest
 from pickglass.errors import PickglassError
 from pickglass.models import family_named
+from pickglass.runtime.result import Role
 
 
 def _fixed(candidate: Candidate) -> dict[str, Any]:
@@ -34,3 +36,23 @@ def check_candidate(candidate: Candidate) -> None:
     for name, part in space_of(candidate).items():
         for value in part.choices or (part.low, part.high):
             settings_of(candidate, {name: value})
+
+
+def roles_of(line: Line) -> list[Role]:
+    return sorted({family_named(candidate.family).role for candidate in line.candidates}, reverse=True)
+
+
+def check_labels(family_name: str, manifest: Manifest) -> None:
+    """Refuse before any training if the labels cannot teach this family."""
+    family, train = family_named(family_name), manifest.split("train")
+    if family.needs == "good" and not any(sample.located for sample in train):
+        lack = "good images, or defective ones with masks or boxes"
+    elif family.needs == "regions" and not any(sample.masks or sample.regions for sample in train):
+        lack = "training images with masks or boxes"
+    elif family.needs == "classes" and len({sample.label for sample in train}) < 2:
+        lack = "training images of two classes or more"
+    elif not any(sample.located or family.role != "finder" for sample in manifest.split("validation")):
+        lack = "more images, from separate photographs, so that some can be held out"
+    else:
+        return
+    raise PickglassError(f"{family_name} cannot learn from these images: it needs {lack}")

@@ -36,6 +36,8 @@ class Job:
     names_defects: bool = False
     # Where an interrupted fit left its state, and where this one keeps its own.
     checkpoints: Path | None = None
+    # The line's budget, for a family that weighs several cues against each other.
+    false_alarms_per_pixel: float = 1e-9
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Fitted:
     files: dict[str, bytes] = field(default_factory=dict)
     # The calibrated threshold is never set below this raw score.
     least_threshold: float = 1e-6
+    # The family has already spent the false-alarm budget on held-out cloth, and `least_threshold` is the result.
+    calibrated: bool = False
     extras: Extras = field(default_factory=Extras)
 
 
@@ -73,6 +77,10 @@ class Family:
     space: dict[str, Dimension]
     presets: dict[str, dict[str, Any]] = field(default_factory=dict)
     explains: bool = False
+
+    @property
+    def learns_classes(self) -> bool:
+        return self.head in ("box_network", "class_network")
 
     def fit(self, job: Job, settings: Strict) -> Fitted:
         return import_module(f"{self.package}.fit").fit(job, settings)

@@ -20,6 +20,8 @@ class Calibration(Strict):
     scale_assumed: bool
     # The highest score there, in units of the threshold.
     highest_score: float
+    # The median of the frames' highest scores, to measure drift against.
+    usual_score: float
     # Images with a mark that scores far above all the rest. They probably hold a defect.
     suspects: list[str]
     # The rate of false alarms that this much cloth rules out with 95% confidence, with no extrapolation.

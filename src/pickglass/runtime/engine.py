@@ -22,10 +22,10 @@ def as_batch(images: Sequence[Image]) -> NDArray[np.float32]:
 
 
 class Engine(ABC):
-    """A network with one input. It is safe to call from many threads, and each call uses one core."""
+    """A network that is safe to call from many threads, and each call uses one core."""
 
     @abstractmethod
-    def __call__(self, batch: NDArray[Any]) -> list[NDArray[Any]]: ...
+    def __call__(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]: ...
 
 
 class _OpenVino(Engine):
@@ -39,10 +39,10 @@ class _OpenVino(Engine):
         self._compile = lambda: core.compile_model(graph, "CPU", options).create_infer_request()
         self._own = threading.local()
 
-    def __call__(self, batch: NDArray[Any]) -> list[NDArray[Any]]:
+    def __call__(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
         if not hasattr(self._own, "request"):
             self._own.request = self._compile()
-        return list(self._own.request.infer([batch], share_inputs=True).to_tuple())
+        return list(self._own.request.infer(list(inputs), share_inputs=True).to_tuple())
 
 
 class _OnnxRuntime(Engine):
@@ -58,10 +58,10 @@ class _OnnxRuntime(Engine):
         }
         providers = [item for item in wanted.items() if item[0] in onnxruntime.get_available_providers()]
         self._session = onnxruntime.InferenceSession(network, options, providers=providers)
-        self._input = self._session.get_inputs()[0].name
+        self._names = [given.name for given in self._session.get_inputs()]
 
-    def __call__(self, batch: NDArray[Any]) -> list[NDArray[Any]]:
-        return self._session.run(None, {self._input: batch})
+    def __call__(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
+        return self._session.run(None, dict(zip(self._names, inputs, strict=True)))
 
 
 ENGINES = {"openvino": _OpenVino, "onnxruntime": _OnnxRuntime}

@@ -2,6 +2,7 @@
 
 import io
 import re
+from base64 import b64encode
 from pathlib import Path
 
 import cv2
@@ -80,6 +81,11 @@ def read_image(path: Path) -> Image:
 def encode_image(image: Image, suffix: str = ".png") -> bytes:
     pixels = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
     return cv2.imencode(suffix, pixels)[1].tobytes()
+
+
+def data_url(image: Image) -> str:
+    """The image for embedding in a page."""
+    return "data:image/jpeg;base64," + b64encode(encode_image(image, ".jpg")).decode()
 
 
 def write_image(path: Path, image: Image) -> None:

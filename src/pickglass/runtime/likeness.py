@@ -58,6 +58,8 @@ class Likeness(Strict):
 
     ranges: dict[str, tuple[float, float]]
     least_cloth_share: float
+    # The median of each trait, to measure drift against.
+    usual: dict[str, float]
 
     @classmethod
     def of(cls, good_traits: Sequence[Floats], cloth_shares: Sequence[float]) -> "Likeness":
@@ -66,7 +68,8 @@ class Likeness(Strict):
             name: (round(low[index] - tolerance, 4), round(high[index] + tolerance, 4))
             for index, (name, tolerance) in enumerate(TOLERANCES.items())
         }
-        return cls(ranges=ranges, least_cloth_share=round(min(cloth_shares), 4))
+        usual = dict(zip(TOLERANCES, np.median(good_traits, axis=0).astype(float).round(4).tolist(), strict=True))
+        return cls(ranges=ranges, usual=usual, least_cloth_share=round(min(cloth_shares), 4))
 
     def findings(self, frame: Image, cloth: Cloth) -> list[Finding]:
         findings = []

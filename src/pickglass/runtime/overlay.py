@@ -11,24 +11,30 @@ RED, GREEN, AMBER, WHITE = (225, 30, 45), (20, 150, 80), (255, 170, 0), (255, 25
 LONGEST_SIDE = 4096
 
 
-def draw_overlay(frame: Image, result: Inspection) -> Image:
-    """The frame with its heat, boxes and verdict. What was not inspected is tinted blue."""
-    scale = min(LONGEST_SIDE / max(frame.shape[:2]), 1)
-    size = [max(round(side * scale), 1) for side in frame.shape[1::-1]]
-    picture = as_rgb(cv2.resize(frame, size, interpolation=cv2.INTER_AREA))
-    tinted = cv2.transform(picture, np.array([[0.5, 0, 0, 10], [0, 0.5, 0, 25], [0, 0, 0.5, 60]]))
-    inspected = (result.cloth or Box(0, 0, 0, 0)).scaled(scale).slices
-    tinted[inspected] = picture[inspected]
-    picture = tinted
+def draw_overlay(frame: Image, result: Inspection, view: Box | None = None) -> Image:
+    """The frame, or a view of it, with its heat, boxes and verdict. What was not inspected is tinted blue."""
+    view = view or bounds(frame)
+    scale = min(LONGEST_SIDE / max(view.width, view.height), 1)
+    size = [max(round(side * scale), 1) for side in (view.width, view.height)]
+
+    def placed(box: Box) -> Box:
+        return box.within(view).moved(-view.x, -view.y).scaled(scale)
+
+    plain = as_rgb(cv2.resize(frame[view.slices], size, interpolation=cv2.INTER_AREA))
+    picture = cv2.transform(plain, np.array([[0.5, 0, 0, 10], [0, 0.5, 0, 25], [0, 0, 0.5, 60]]))
+    if result.cloth:
+        picture[placed(result.cloth).slices] = plain[placed(result.cloth).slices]
     if result.heat:
-        glow = np.clip(result.heat.over(bounds(frame), *size) - 0.6, 0, 0.45)
+        glow = np.clip(result.heat.over(view, *size) - 0.6, 0, 0.45)
         picture = cv2.blendLinear(picture, np.full_like(picture, AMBER), 1 - glow, glow)
     for defect in result.defects:
-        box = defect.box.scaled(scale).grown(4)
-        cv2.rectangle(picture, (box.x, box.y), (box.right, box.bottom), RED, 2)
-        top = box.y - 18 if box.y >= 18 else box.bottom
-        _caption(picture, f"{defect.label} {defect.score:.1f}", box.x, top, RED)
-    words = " ".join([result.verdict, *(finding.reason for finding in result.findings)])
+        if defect.box.within(view).area:
+            box = placed(defect.box).grown(4)
+            cv2.rectangle(picture, (box.x, box.y), (box.right, box.bottom), RED, 2)
+            _caption(
+                picture, f"{defect.label} {defect.score:.1f}", box.x, box.y - 18 if box.y >= 18 else box.bottom, RED
+            )
+    words = ", ".join([result.verdict, *(finding.reason for finding in result.findings)])
     _caption(picture, words.replace("_", " "), 0, 0, GREEN if result.verdict == "pass" else RED)
     return picture
 

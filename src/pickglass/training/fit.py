@@ -10,7 +10,7 @@ from pickglass.config.strict import Strict
 from pickglass.data.dataset import Dataset
 from pickglass.data.examples import Example
 from pickglass.data.planting import FAINT_TO_PLAIN, planted_set
-from pickglass.errors import PickglassError
+from pickglass.evaluation.outcome import square_metres
 from pickglass.models import family_named
 from pickglass.models.family import Extras, Job, Report
 from pickglass.runtime.card import Card
@@ -32,22 +32,6 @@ class Trained:
     extras: Extras
 
 
-def check_labels(family_name: str, dataset: Dataset) -> None:
-    """Refuse before any training if the labels cannot teach this family."""
-    family, train = family_named(family_name), dataset.manifest.split("train")
-    if family.needs == "good" and not any(sample.located for sample in train):
-        lack = "good images, or defective ones with masks or boxes"
-    elif family.needs == "regions" and not any(sample.masks or sample.regions for sample in train):
-        lack = "training images with masks or boxes"
-    elif family.needs == "classes" and len({sample.label for sample in train}) < 2:
-        lack = "training images of two classes or more"
-    elif not any(sample.located or family.role != "finder" for sample in dataset.manifest.split("validation")):
-        lack = "more images, from separate photographs, so that some can be held out"
-    else:
-        return
-    raise PickglassError(f"{family_name} cannot learn from {dataset.root}: it needs {lack}")
-
-
 def fit_model(
     dataset: Dataset,
     line: Line,
@@ -66,15 +50,16 @@ def fit_model(
     if family.role == "finder":
         train, validation = (split.where(lambda sample: sample.located) for split in (train, validation))
     job = Job(
-        train,
-        validation,
-        dataset.colour,
-        line.augment,
-        line.seed,
-        seconds,
-        report,
-        names_defects,
-        checkpoints,
+        train=train,
+        validation=validation,
+        colour=dataset.colour,
+        augment=line.augment,
+        seed=line.seed,
+        seconds=seconds,
+        report=report,
+        names_defects=names_defects,
+        checkpoints=checkpoints,
+        false_alarms_per_pixel=line.false_alarms_per_100_m2 / 100 * square_metres(1, line.mm_per_pixel),
     )
     fitted = family.fit(job, settings)
     card = Card(
@@ -91,7 +76,7 @@ def fit_model(
     model = Model(card, fitted.files)
     if family.role == "finder":
         held_out = dataset.frames("validation")
-        model = calibrated(model, held_out, line.false_alarms_per_100_m2, fitted.least_threshold)
+        model = calibrated(model, held_out, line.false_alarms_per_100_m2, fitted)
         model = model.with_card(likeness=_likeness(dataset))
     return Trained(model, fitted.extras)
 

@@ -4,18 +4,18 @@ from pathlib import Path
 
 from pickglass.config.line import Line
 from pickglass.data.dataset import Dataset
-from pickglass.data.layouts import scan, split_named
+from pickglass.data.layouts import is_test_folder, scan
 from pickglass.data.manifest import Manifest
 from pickglass.data.splits import assign_splits
 from pickglass.errors import PickglassError, listing
-from pickglass.models.candidates import settings_of
+from pickglass.models.candidates import check_labels, settings_of
 from pickglass.models.family import Report
-from pickglass.training.fit import Trained, check_labels, fit_model
+from pickglass.training.fit import Trained, fit_model
 
 
 def training_data(folder: Path, line: Line) -> Dataset:
     """The folder's images, less any in a test folder, split into train and validation."""
-    if split_named(folder.resolve().name) == "test":
+    if is_test_folder(folder):
         raise PickglassError(f"{folder} is a test folder, and nothing is learned from test images")
     samples, orphans = scan(folder, with_test=False)
     if problems := [sample.problem for sample in samples if sample.problem]:
@@ -30,5 +30,5 @@ def learn(folder: Path | str, line: Line | None = None, report: Report = lambda 
     candidate = line.candidates[0]
     settings = settings_of(candidate)
     dataset = training_data(Path(folder), line)
-    check_labels(candidate.family, dataset)
+    check_labels(candidate.family, dataset.manifest)
     return fit_model(dataset, line, candidate.family, settings, seconds=60 * line.search.minutes, report=report)

@@ -25,10 +25,10 @@ def device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def seed_torch(seed: int) -> None:
+def seed_torch(seed: int, most_threads: int = CORES) -> None:
     """Call this before building a network, so that the seed decides its first weights."""
     torch.manual_seed(seed)
-    torch.set_num_threads(CORES)
+    torch.set_num_threads(min(most_threads, CORES))
     torch.backends.cudnn.deterministic = True
 
 
@@ -65,7 +65,7 @@ def train_network(
     `loss_of` takes a batch's arrays as tensors on `device()`. `validate` runs in eval mode with no gradients.
     """
     on = device()
-    network.to(on).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(on).to(memory_format=torch.channels_last)
     half = _half_precision(on) if schedule.mixed_precision else None
     scaler = torch.GradScaler(on.type, enabled=half == torch.float16)
     optimizer = _optimizer(network, schedule)

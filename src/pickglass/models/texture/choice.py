@@ -1,0 +1,90 @@
+"""Putting the cues on one scale, and choosing the cheapest set that is as good as the best."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from pickglass.data.examples import Example
+from pickglass.data.planting import PLOT_PX, with_defects
+from pickglass.errors import PickglassError
+from pickglass.evaluation.peaks import good_cells
+from pickglass.runtime.cues import STRIDE, Cues
+from pickglass.runtime.engine import Engine
+from pickglass.runtime.geometry import Box, Floats, Image, bounds
+from pickglass.runtime.heads.texture import CueName, CueScale, as_heat, cue_map
+from pickglass.runtime.heat import HeatMap
+from pickglass.runtime.tiling import tiles
+from pickglass.training.tail import Tail
+
+# Rough milliseconds a Mpixel. Measured times would make the choice differ from run to run.
+COSTS: dict[CueName, float] = {"specks": 0.5, "shades": 0.6, "tints": 1.5, "network": 6}
+TRIAL_DEFECTS = 200
+# The network knows the training roll too well: the next roll's good cloth scores higher. So its limit stays at
+# this share of a typical defect's score, where the budget alone would let it sink lower.
+NETWORK_MARGIN = 0.65
+LEAST_GAP = 1e-3
+
+
+def _scores(name: CueName, pixels: Image, network: Engine | None) -> Floats:
+    return cue_map(pixels, lambda tile: getattr(Cues(tile, network), name)())
+
+
+class Bench:
+    """Every cue's peaks on the held-out good cloth, and its score for each real or planted defect there."""
+
+    def __init__(self, names: Sequence[CueName], network: Engine | None, held_out: Sequence[Example], seed: int):
+        self.names = names
+        cells: dict[CueName, dict[str, Floats]] = {name: {} for name in names}
+        self.good_pixels = 0.0
+        for example in held_out:
+            whole = bounds(example.pixels)
+            for name in names:
+                heat = HeatMap(_scores(name, example.pixels, network), STRIDE, whole, outline=1)
+                cells[name][example.name] = good_cells(heat, example)
+            self.good_pixels += whole.area * float(np.isfinite(cells[names[0]][example.name]).mean())
+        if not self.good_pixels:
+            raise PickglassError("no good cloth is held out to weigh the cues on; add good images")
+        self.tails = {name: Tail.of(cells[name]) for name in names}
+        peaks: dict[CueName, list[float]] = {name: [] for name in names}
+        for example in _with_trial_defects(held_out, np.random.default_rng((seed, 2))):
+            for name in names:
+                scores = _scores(name, example.pixels, network)
+                peaks[name] += [_peak(scores, region.box) for region in example.regions]
+        self.defect_peaks = {name: np.array([peaks[name]], np.float32) for name in names}
+
+    def scales(self, chosen: Sequence[CueName], false_alarms_per_pixel: float) -> dict[CueName, CueScale]:
+        """The chosen cues share the budget equally."""
+        allowed, scales = false_alarms_per_pixel * self.good_pixels / len(chosen), {}
+        for name in chosen:
+            usual, limit = self.tails[name].usual, self.tails[name].level(allowed)
+            if name == "network":
+                limit = max(limit, NETWORK_MARGIN * float(np.median(self.defect_peaks[name])))
+            scales[name] = CueScale(usual=round(usual, 3), limit=round(max(limit, 1.2 * usual + LEAST_GAP), 3))
+        return scales
+
+    def recall(self, scales: dict[CueName, CueScale]) -> float:
+        heats = [as_heat(name, self.defect_peaks[name], scale) for name, scale in scales.items()]
+        return float((np.max(heats, axis=0) >= 1).mean())
+
+    def choose(self, false_alarms_per_pixel: float, tolerance: float, kept: set[CueName]) -> dict[CueName, CueScale]:
+        sets = [chosen for size in range(len(self.names)) for chosen in combinations(self.names, size + 1)]
+        options = [self.scales(chosen, false_alarms_per_pixel) for chosen in sets if kept <= set(chosen)]
+        best = max(map(self.recall, options))
+        good_enough = [scales for scales in options if self.recall(scales) >= best - tolerance]
+        return min(good_enough, key=lambda scales: sum(COSTS[name] for name in scales))
+
+
+def _peak(scores: Floats, box: Box) -> float:
+    return float(scores[box.grown(4).scaled(1 / STRIDE).within(bounds(scores)).slices].max())
+
+
+def _with_trial_defects(held_out: Sequence[Example], rng: np.random.Generator) -> Iterator[Example]:
+    count = 0
+    for turn in range(TRIAL_DEFECTS):
+        example = held_out[turn % len(held_out)]
+        plots = [tile.kept for tile in tiles(bounds(example.pixels), PLOT_PX, PLOT_PX // 2, margin=0)]
+        plots = [plot.grown(-min(plot.width, plot.height) // 12) for plot in plots][: TRIAL_DEFECTS // 4]
+        yield with_defects(example, rng, plots)
+        if (count := count + len(plots)) >= TRIAL_DEFECTS:
+            return

@@ -1,0 +1,90 @@
+"""The crops that the network cue learns from. They are made once, as making them costs more than a step."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from pickglass.config.line import Augment
+from pickglass.data.augment import augmented
+from pickglass.data.examples import Example, Examples
+from pickglass.data.synthetic.defects import WOVEN_KINDS, plant
+from pickglass.data.synthetic.shapes import log_uniform
+from pickglass.data.synthetic.weaves import any_weave, break_rhythm, unsteady
+from pickglass.models.texture import Settings
+from pickglass.runtime.cues import STRIDE, fine_detail, speck_filter, without_rim
+from pickglass.runtime.geometry import Box, Image, Mask
+from pickglass.runtime.images import as_grey
+from pickglass.runtime.tiling import shrunk
+
+CROP_PX, RIM_PX = 96, 8
+CROPS_A_PIECE = 3
+MOST_IMAGES = 200
+BOLDEST = 2.5
+KINDS = (*WOVEN_KINDS, "knot", "misweave", "misweave")
+BROKEN_RHYTHM = 0.15
+# The line's own cloth, turned and stretched until it is another weave.
+DISGUISE = Augment(zoom=(0.7, 1.8), rotate_degrees=40, noise=3, contrast=0.4, plant_defects=0)
+
+
+@dataclass(frozen=True)
+class Lessons:
+    pixels: NDArray[np.uint8]
+    specks: NDArray[np.float32]
+    cover: NDArray[np.float32]
+
+    def batch(self, rng: np.random.Generator, size: int) -> list[NDArray[Any]]:
+        chosen = rng.integers(len(self.pixels), size=size)
+        return [self.pixels[chosen], self.specks[chosen], self.cover[chosen]]
+
+
+def make_lessons(examples: Examples, recipe: Augment, settings: Settings, count: int, seed: tuple[int, int]) -> Lessons:
+    rng, side = np.random.default_rng(seed), CROP_PX // STRIDE
+    examples = examples[:: len(examples) // MOST_IMAGES + 1]
+    recipe = recipe.model_copy(update={"plant_defects": 0})
+    lessons = Lessons(
+        np.empty((count, 1, CROP_PX, CROP_PX), np.uint8), *np.empty((2, count, 1, side, side), np.float32)
+    )
+    inner, inner_half = (np.s_[rim:-rim, rim:-rim] for rim in (RIM_PX, RIM_PX // STRIDE))
+    for first in range(0, count, CROPS_A_PIECE):
+        piece, marked = _piece(examples, recipe, settings, rng)
+        # A tile is far larger than its defects, so its filter is that of clean cloth.
+        weights = speck_filter(detail := fine_detail(piece))
+        weights /= max(float(np.abs(cv2.filter2D(detail, -1, weights)[inner_half]).mean()), 0.15)
+        for index in range(first, min(first + CROPS_A_PIECE, count)):
+            pixels, mask = piece.copy(), marked.copy()
+            _spoil(pixels, mask, settings.faintest, rng)
+            lessons.pixels[index, 0] = pixels[inner]
+            lessons.specks[index, 0] = without_rim(cv2.filter2D(fine_detail(pixels), -1, weights)[inner_half])
+            lessons.cover[index, 0] = shrunk(mask[inner].astype(np.float32), STRIDE)
+    return lessons
+
+
+def _piece(examples: Examples, recipe: Augment, settings: Settings, rng: np.random.Generator) -> tuple[Image, Mask]:
+    size, is_other = CROP_PX + 2 * RIM_PX, rng.random() < settings.other_weaves
+    if is_other and rng.random() < 0.6:
+        return unsteady(any_weave(size, rng), rng), np.zeros((size, size), np.bool_)
+    example = examples[int(rng.integers(len(examples)))]
+    around = _focus(example, rng)
+    crop = augmented(example, DISGUISE if is_other else recipe, rng, (size, size), around=around)
+    assert crop.mask is not None
+    return as_grey(crop.pixels) if crop.regions else unsteady(as_grey(crop.pixels), rng), crop.mask
+
+
+def _focus(example: Example, rng: np.random.Generator) -> Box | None:
+    """Labelled defects and the cloth beside a selvedge are rare, and both have something to teach."""
+    if example.regions and rng.random() < 0.4:
+        return example.regions[rng.integers(len(example.regions))].box
+    height, width = example.pixels.shape[:2]
+    return Box(int(rng.choice([0, width - 1])), 0, 1, height) if rng.random() < 0.12 else None
+
+
+def _spoil(pixels: Image, mask: Mask, faintest: float, rng: np.random.Generator) -> None:
+    if rng.random() < BROKEN_RHYTHM and not mask.any():
+        mask |= break_rhythm(pixels, rng)
+        return
+    for _ in range(rng.choice([0, 1, 1, 2])):
+        planted = plant(pixels, KINDS[rng.integers(len(KINDS))], rng, strength=log_uniform(rng, faintest, BOLDEST))
+        mask[planted.box.slices] |= planted.mask
