@@ -1,0 +1,8 @@
+"""Check params.yaml, and write down what each stage of each line depends on."""
+
+from pickglass.errors import exit_on_error
+from pickglass.stages.plan import plan
+from pickglass.workspace.layout import Workspace
+
+with exit_on_error():
+    plan(Workspace.find())

@@ -1,0 +1,34 @@
+"""The DVC stages. Each reads only its plan file and earlier stages' outputs, so DVC knows all that it depends on."""
+
+import json
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from pickglass.config.line import Line
+from pickglass.errors import PickglassError, exit_on_error
+from pickglass.workspace.layout import LinePaths, Workspace
+
+
+@dataclass(frozen=True)
+class Stage:
+    workspace: Workspace
+    paths: LinePaths
+    plan: dict[str, Any]
+
+    @property
+    def line(self) -> Line:
+        """Only the settings that the plan lists for this stage are the line's own."""
+        return Line.model_validate(self.plan["settings"])
+
+
+def run_stage(work: Callable[[Stage], None]) -> None:
+    """Run a stage for the line named on the command line."""
+    with exit_on_error():
+        workspace = Workspace.find()
+        paths = workspace.paths(sys.argv[1])
+        try:
+            work(Stage(workspace, paths, json.loads(paths.plan(work.__name__).read_bytes())))
+        except PickglassError as error:
+            raise PickglassError(f"{paths.name}: {error}") from None

@@ -1,0 +1,87 @@
+"""The first stage. It writes a small file for each line and stage, whose change is what reruns that stage."""
+
+from typing import Any
+
+from pickglass.config.line import Line
+from pickglass.errors import PickglassError
+from pickglass.files import replacing, write_json
+from pickglass.models import family_named
+from pickglass.models.candidates import check_candidate, roles_of
+from pickglass.registry.store import Registry
+from pickglass.registry.versions import RegisteredModel
+from pickglass.serving.requirements import SERVICE_LIBRARIES, pinned, service_modules
+from pickglass.workspace.code import code_hash, modules_in
+from pickglass.workspace.layout import Workspace
+
+SETTINGS_USED = {
+    "ingest": {"split"},
+    "validate": {"checks", "preprocess"},
+    "preprocess": {"preprocess"},
+    "augment": {"augment", "preprocess", "seed"},
+    "train": {"mm_per_pixel", "false_alarms_per_100_m2", "seed", "preprocess", "candidates", "search"},
+    "evaluate": {"preprocess"},
+    "register": {"preprocess", "gate", "promote_first"},
+    "package": set(),
+}
+
+
+def plan(workspace: Workspace) -> Registry:
+    _check(workspace)
+    registry = Registry(workspace)
+    with replacing(workspace.root / "build" / "plan") as draft, registry.reaching():
+        draft.mkdir()
+        for name, demo in workspace.params.demo.items():
+            write_json(draft / name / "weave.json", {"demo": demo, "code": code_hash("pickglass.stages.weave")})
+        for name, line in workspace.params.lines.items():
+            models = [RegisteredModel(registry, name, role) for role in roles_of(line)]
+            for stage, content in _line_plan(line, models).items():
+                write_json(draft / name / f"{stage}.json", content)
+    return registry
+
+
+def _check(workspace: Workspace) -> None:
+    params = workspace.params
+    if strays := params.demo.keys() - params.lines.keys():
+        raise PickglassError(f"params.yaml: demo.{min(strays)} has no entry under `lines`")
+    for name, line in params.lines.items():
+        try:
+            for candidate in line.candidates:
+                check_candidate(candidate)
+        except PickglassError as error:
+            raise PickglassError(f"params.yaml: lines.{name}.candidates: {error}") from None
+        paths = workspace.paths(name)
+        if name not in params.demo and not paths.data.exists() and not paths.data_pointer.exists():
+            raise PickglassError(f"params.yaml: lines.{name} has no images in {paths.data}; see `pickglass line add`")
+
+
+def _line_plan(line: Line, models: list[RegisteredModel]) -> dict[str, dict[str, Any]]:
+    families = [family_named(candidate.family) for candidate in line.candidates]
+    heads = [f"pickglass.runtime.heads.{family.head}" for family in families]
+    unseen_imports = {
+        "train": [module for family in families for module in modules_in(family.package)] + heads,
+        "evaluate": [f"{family.package}.explain" for family in families] + heads,
+        "register": heads,
+        "package": service_modules(),
+    }
+    plans: dict[str, dict[str, Any]] = {
+        stage: {
+            "settings": line.model_dump(mode="json", include=used),
+            "code": code_hash(f"pickglass.stages.{stage}", *sorted(unseen_imports.get(stage, []))),
+        }
+        for stage, used in SETTINGS_USED.items()
+    }
+    plans["validate"]["families"] = sorted({candidate.family for candidate in line.candidates})
+    plans["register"]["registry"] = {model.role: model.identity() for model in models}
+    plans["package"]["champions"] = {model.role: _champion(model, line) for model in models}
+    plans["package"]["libraries"] = pinned(SERVICE_LIBRARIES)
+    return plans
+
+
+def _champion(model: RegisteredModel, line: Line) -> object:
+    """An automatic first promotion happens after this stage, so it must read the same before and after."""
+    champion = model.champion
+    if line.promote_first and (
+        champion.tags.get("promoted") == "automatically" if champion else not model.past_champions
+    ):
+        return "first to pass"
+    return champion and [champion.number, champion.model_id, champion.may_be_packaged]

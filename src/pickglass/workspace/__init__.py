@@ -1,0 +1,1 @@
+"""A workspace on disk: its layout, its making, and its state."""
