@@ -1,0 +1,75 @@
+"""Synthetic cloth, and a way to run the commands as a user does."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import numpy as np
+
+from pickglass.data.synthetic.camera import photograph
+from pickglass.data.synthetic.cloth import weave_cloth
+from pickglass.data.synthetic.defects import plant
+
+ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+
+def frame_of(style, seed, height=256, width=768, edges=True):
+    """A frame of good cloth, and the box of the cloth's body."""
+    rng = np.random.default_rng((99, seed))
+    return photograph(weave_cloth(style, height, width, rng), rng, edges=edges)
+
+
+def frame_with(kind, style, seed, **size):
+    frame, body = frame_of(style, seed, **size)
+    return frame, plant(frame, kind, np.random.default_rng(seed), strength=1.3, within=body.grown(-16)).box
+
+
+def marks(result, box):
+    return any(defect.box.within(box).area for defect in result.defects)
+
+
+def run(folder, *command, fails=False):
+    """What the command printed. It must end as expected, and with no traceback."""
+    done = subprocess.run(
+        [str(part) for part in command],
+        cwd=folder,
+        env=ENVIRONMENT,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=1500,
+    )
+    assert bool(done.returncode) == fails, done.stdout
+    assert "Traceback" not in done.stdout, done.stdout
+    return done.stdout
+
+
+@contextmanager
+def serving(folder, *command, ready):
+    """A client of the server that the command starts on a free port."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    server = subprocess.Popen([*map(str, command), "--port", str(port)], cwd=folder, env=ENVIRONMENT)
+    try:
+        with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False) as client:
+            deadline = time.monotonic() + 180
+            while not _answers(client, ready):
+                assert server.poll() is None and time.monotonic() < deadline, "the server did not start"
+                time.sleep(0.2)
+            yield client
+    finally:
+        server.terminate()
+        server.wait(60)
+
+
+def _answers(client, path):
+    try:
+        return client.get(path).is_success
+    except httpx.TransportError:
+        return False
