@@ -6,12 +6,12 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from hashlib import file_digest, sha256
+from hashlib import sha256
 from pathlib import Path
 from typing import NoReturn
 
 from pickglass.errors import PickglassError
-from pickglass.files import replacing, write_json
+from pickglass.files import checksum, replacing, write_json
 from pickglass.runtime.model import Model
 from pickglass.serving.contents import CONTENTS_FILE, Contents
 from pickglass.serving.requirements import SERVICE_LIBRARIES, pinned, service_modules
@@ -22,11 +22,6 @@ import sys, bentoml
 name, version, archive = sys.argv[1:]
 bentoml.build("service:service", name=name, version=version, build_ctx=".").export(archive)
 """
-
-
-def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return file_digest(file, "sha256").hexdigest()
 
 
 def _python(arguments: list[str], folder: Path, home: Path) -> None:
@@ -42,7 +37,7 @@ def build_bento(line: str, models: Sequence[Model], entry_point: Path, target: P
     parts = [stamps, requirements, code_hash(*service_modules()), entry_point.read_text(encoding="utf-8")]
     contents = Contents(line=line, version=sha256(repr(parts).encode()).hexdigest()[:16], models=stamps)
     present = Contents.find(target)
-    if present and present.tag == contents.tag and _is_whole(target, present):
+    if present and present.tag == contents.tag and present.is_whole(target):
         return present
     with tempfile.TemporaryDirectory() as scratch, replacing(target) as draft:
         source = Path(scratch, "source")
@@ -59,23 +54,24 @@ def build_bento(line: str, models: Sequence[Model], entry_point: Path, target: P
     return contents
 
 
-def _is_whole(folder: Path, contents: Contents) -> bool:
-    return (folder / contents.archive).is_file() and checksum(folder / contents.archive) == contents.sha256
+def imported(folder: Path, home: Path) -> tuple[Contents, Path]:
+    """Unpack the folder's Bento into a BentoML store of its own under `home`, once."""
+    contents = Contents.find(folder)
+    if contents is None:
+        raise PickglassError(f"{folder} holds no Bento yet; `pickglass status` says what to do")
+    archive, store = contents.checked_archive(folder).absolute(), home.absolute() / str(contents.sha256)[:16]
+    if not store.exists():
+        with replacing(store) as draft:
+            draft.mkdir()
+            _python(["-m", "bentoml", "import", str(archive)], draft, draft)
+    return contents, store
 
 
 def become_server(folder: Path, home: Path, host: str, port: int) -> NoReturn:
     """Replace this process with BentoML, serving the Bento in the folder."""
-    contents = Contents.find(folder)
-    if contents is None:
-        raise PickglassError(f"{folder} holds no Bento yet; `pickglass status` says what to do")
-    archive = folder / contents.archive
-    if not _is_whole(folder, contents):
-        raise PickglassError(f"{archive} is damaged: it does not match its checksum. `dvc repro` builds it again")
-    home = home / str(contents.sha256)[:16]
-    if not home.exists():
-        with replacing(home) as draft:
-            draft.mkdir()
-            _python(["-m", "bentoml", "import", str(archive)], draft, draft)
+    contents, store = imported(folder, home)
     command = [sys.executable, "-m", "bentoml", "serve", contents.tag, "--host", host, "--port", str(port)]
-    os.chdir(home)
-    os.execve(sys.executable, command, os.environ | {"BENTOML_HOME": str(home)})
+    # Left alone, glibc gives each thread an arena, and the service's memory creeps up as they fill.
+    defaults = {"PICKGLASS_DATA": str(home.absolute() / "data"), "MALLOC_ARENA_MAX": "2"}
+    os.chdir(store)
+    os.execve(sys.executable, command, defaults | os.environ | {"BENTOML_HOME": str(store)})

@@ -6,8 +6,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from pickglass.errors import PickglassError
-from pickglass.runtime.inspector import Inspector
-from pickglass.runtime.model import Model
+from pickglass.files import checksum
 from pickglass.runtime.result import ModelStamp
 
 CONTENTS_FILE = "contents.json"
@@ -38,6 +37,10 @@ class Contents(BaseModel):
         except ValueError:
             raise PickglassError(f"{path} is damaged, or comes from a later release") from None
 
-    def inspector(self, folder: Path) -> Inspector:
-        """The models of an unpacked Bento."""
-        return Inspector(*(Model.load(folder / "models" / stamp.role, stamp.version) for stamp in self.models))
+    def is_whole(self, folder: Path) -> bool:
+        return (folder / self.archive).is_file() and checksum(folder / self.archive) == self.sha256
+
+    def checked_archive(self, folder: Path) -> Path:
+        if not self.is_whole(folder):
+            raise PickglassError(f"{folder / self.archive} is damaged: it does not match its checksum. Build it again")
+        return folder / self.archive

@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 from pickglass.workspace.code import modules_in
 
-RUNTIME_LIBRARIES = ("numpy", "opencv-python-headless", "openvino", "pillow", "pydantic")
+RUNTIME_LIBRARIES = ("numpy", "opencv-python-headless", "openvino", "pillow", "pydantic", "threadpoolctl")
 SERVICE_LIBRARIES = (*RUNTIME_LIBRARIES, "bentoml", "fastapi")
 
 

@@ -6,9 +6,13 @@ from typing import Any
 
 import bentoml
 
-from pickglass.errors import PickglassError
+from pickglass.errors import PickglassError, exit_on_error
 from pickglass.serving.contents import Contents
+from pickglass.serving.guard import Guard, configured_token
 from pickglass.serving.routes import build_app
+from pickglass.serving.station import Station
+
+MOST_REQUESTS_AT_ONCE = 128
 
 
 def build_service(folder: Path) -> Any:
@@ -25,10 +29,16 @@ def build_service(folder: Path) -> Any:
         description=f"Inspects the cloth of {contents.line}.",
         image=image,
         http={"host": "127.0.0.1"},
+        traffic={"max_concurrency": MOST_REQUESTS_AT_ONCE},
         logging={"access": {"enabled": False}},
+        # BentoML's own are labelled by path, so they would grow with every roll.
+        metrics={"enabled": False},
     )
-    @bentoml.asgi_app(build_app(contents, folder))
+    @bentoml.asgi_app(build_app(lambda: Station.from_environment(contents, folder)))
     class Pickglass:
         pass
 
-    return Pickglass
+    service: Any = Pickglass
+    with exit_on_error():
+        service.add_asgi_middleware(Guard, token=configured_token())
+    return service

@@ -1,0 +1,1 @@
+"""From frames to rolls: joining defects, grading, reports and their storage."""

@@ -1,0 +1,36 @@
+"""The threads that inspect, and the short queue before them."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from fastapi import Request
+
+from pickglass.errors import PickglassError
+from pickglass.runtime.threads import CORES
+from pickglass.serving.uploads import Pixels, Upload, uploaded
+
+Result = TypeVar("Result")
+MOST_FRAMES_AT_ONCE = max(8, 2 * CORES)
+
+
+class OverloadError(PickglassError):
+    """Nothing was recorded, and the frame may be sent again."""
+
+
+class Workers:
+    def __init__(self) -> None:
+        # Few, since each thread keeps a compiled copy of every network that it has run.
+        self.pool = ThreadPoolExecutor(CORES + 1, thread_name_prefix="frame")
+        self._taken = 0
+
+    async def run(self, request: Request, pixels: Pixels, work: Callable[[Upload], Result]) -> Result:
+        """A frame that has no place is refused before its body is read."""
+        if self._taken >= MOST_FRAMES_AT_ONCE:
+            raise OverloadError(f"{MOST_FRAMES_AT_ONCE} frames are being inspected already; send this one again")
+        self._taken += 1
+        try:
+            return await asyncio.wrap_future(self.pool.submit(work, await uploaded(request, pixels)))
+        finally:
+            self._taken -= 1
