@@ -87,6 +87,7 @@ stages:
         - pipelines/evaluate.py
         - build/plan/${key}/evaluate.json
         - build/${key}/manifest.json
+        - build/${key}/preprocess/cloth.json
         - build/${key}/models
       outs:
         - build/${key}/report.html
@@ -105,6 +106,8 @@ stages:
       deps:
         - pipelines/register.py
         - build/plan/${key}/register.json
+        - build/${key}/manifest.json
+        - build/${key}/preprocess/cloth.json
         - build/${key}/models
         - build/${key}/metrics.json
       outs:

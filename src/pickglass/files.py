@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from hashlib import file_digest
 from pathlib import Path
 
 from pydantic_core import to_jsonable_python
@@ -20,6 +21,11 @@ def replacing(target: Path) -> Iterator[Path]:
         if draft.is_dir() and target.is_dir():
             shutil.move(target, f"{draft}.old")
         draft.replace(target)
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
 
 
 def write_json(path: Path, content: object) -> None:

@@ -31,8 +31,8 @@ class Split(Strict):
 
 class Checks(Strict):
     min_images: PositiveInt = 5
-    min_sharpness: Share = 0.35
-    max_overexposed: Share = 0.25
+    min_sharpness: Share = 0.25
+    max_overexposed: Share = 0.35
     min_class_images: PositiveInt = 3
     max_class_imbalance: Annotated[float, Field(ge=1)] = 100
 

@@ -7,6 +7,8 @@ from pickglass.config.strict import Strict
 
 class Preprocess(Strict):
     find_edges: bool = True
+    # Each frame's selvedge is measured, within these bounds. None takes the least from the training images.
+    min_selvedge_px: NonNegativeInt | None = None
     max_selvedge_px: NonNegativeInt = 128
     # Changes of brightness wider than this are taken for uneven light. 0 leaves the light alone.
     light_px: NonNegativeInt = 256

@@ -4,12 +4,30 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
+from statistics import median
 
 from pickglass.config.preprocess import Preprocess
 from pickglass.data.examples import Example, Examples, load_example
 from pickglass.data.manifest import Manifest, Sample, SplitName
 from pickglass.runtime.cloth import Cloth
 from pickglass.runtime.images import read_image
+
+
+MOST_MEASURED = 24
+# A selvedge can look like the body in some frames, but its width hardly changes along a style.
+LEAST_OF_USUAL_SELVEDGE = 0.85
+
+
+def with_measured_selvedge(settings: Preprocess, root: Path, manifest: Manifest) -> Preprocess:
+    if settings.min_selvedge_px is not None:
+        return settings
+    samples, widths = manifest.split("train"), []
+    for sample in samples[:: len(samples) // MOST_MEASURED + 1]:
+        frame = load_example(root, sample)
+        body, whole = (frame.cloth(settings.model_copy(update=bare)).box for bare in ({}, {"max_selvedge_px": 0}))
+        widths += [body.x - whole.x, whole.right - body.right]
+    usual = median([width for width in widths if width] or [0])
+    return settings.model_copy(update={"min_selvedge_px": int(LEAST_OF_USUAL_SELVEDGE * usual)})
 
 
 @dataclass(frozen=True)

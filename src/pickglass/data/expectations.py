@@ -54,7 +54,7 @@ def failures(facts: pd.DataFrame, checks: Checks, learns_classes: bool, docs: Pa
     with replacing(docs) as draft:
         context = gx.get_context(mode="ephemeral")
         context.variables.progress_bars = ProgressBarsConfig(globally=False)
-        site = {"class_name": "SiteBuilder", "show_how_to_buttons": False}
+        site: Any = {"class_name": "SiteBuilder", "show_how_to_buttons": False}
         site["store_backend"] = {"class_name": "TupleFilesystemStoreBackend", "base_directory": str(draft)}
         context.add_data_docs_site("line", site | {"site_index_builder": {"class_name": "DefaultSiteIndexBuilder"}})
         asset = context.data_sources.add_pandas("line").add_dataframe_asset("images")

@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from pickglass.data import annotations
-from pickglass.data.manifest import DEFECT, Sample, SplitName
+from pickglass.data.manifest import DEFECT, FLOOR, Sample, SplitName
 from pickglass.data.masks import read_mask
 from pickglass.errors import PickglassError, listing
 from pickglass.progress import tracked_map
@@ -71,7 +71,17 @@ def scan(root: Path, *, with_test: bool = True) -> tuple[list[Sample], list[str]
     """The folder's images, and the masks and label files that belong to none of them."""
     if not root.is_dir():
         raise PickglassError(f"{root} is not a folder")
-    files = [_File.at(path, root) for path in find_files(root, SUFFIXES | annotations.SUFFIXES)]
+    samples, orphans = _scan(root, with_test)
+    if find_files(root / FLOOR):
+        for sample in _scan(root / FLOOR, with_test=False)[0]:
+            paths = {"path": f"{FLOOR}/{sample.path}", "masks": [f"{FLOOR}/{mask}" for mask in sample.masks]}
+            samples.append(sample.model_copy(update=paths | {"split": sample.split or "train"}))
+    return samples, orphans
+
+
+def _scan(root: Path, with_test: bool) -> tuple[list[Sample], list[str]]:
+    found = find_files(root, SUFFIXES | annotations.SUFFIXES)
+    files = [_File.at(path, root) for path in found if not path.is_relative_to(root / FLOOR)]
     pictures = [file for file in files if file.path.suffix.lower() in SUFFIXES]
     images = [file for file in pictures if not file.is_mask]
     masks, orphans = _match_masks(images, [file for file in pictures if file.is_mask])

@@ -12,6 +12,8 @@ from pickglass.runtime.result import GOOD
 SplitName = Literal["train", "validation", "test"]
 # The class of a defect that has no other.
 DEFECT = "defect"
+# The folder of a line that holds the regions which operators reviewed, already split by roll.
+FLOOR = "floor"
 
 
 class Region(NamedTuple):
@@ -36,6 +38,10 @@ class Sample(BaseModel):
     regions: list[Region] = []
     # Why the image or its labels cannot be read.
     problem: str | None = None
+
+    @property
+    def from_floor(self) -> bool:
+        return self.path.startswith(f"{FLOOR}/")
 
     @property
     def located(self) -> bool:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from hashlib import sha256
-from math import ceil
 
 from pickglass.data.manifest import Sample, SplitName
 from pickglass.runtime.result import GOOD
@@ -19,6 +18,7 @@ def assign_splits(samples: list[Sample], shares: Mapping[SplitName, float], earl
 
     A split that the folder gives is kept whole, and gains no image from the others.
     """
+    samples = [sample for sample in samples if not sample.from_floor]
     given = {sample.split for sample in samples}
     open_shares = {split: share for split, share in shares.items() if split not in given}
     open_shares["train"] = 1 - sum(open_shares.values())
@@ -65,7 +65,7 @@ def _assign(groups: list[Group], shares: dict[SplitName, float], earlier: Mappin
             drawn[_split_at(_lot(group), shares)].append(group)
 
     def spare(split: SplitName) -> int:
-        return settled[split] + len(drawn[split]) - ceil(LEAST_OF_SHARE * shares[split] * len(groups))
+        return settled[split] + len(drawn[split]) - max(round(LEAST_OF_SHARE * shares[split] * len(groups)), 1)
 
     for needy in reversed(shares):
         while spare(needy) < 0:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from itertools import chain
 
-from pickglass.config.line import Gate, Limits
+from pickglass.config.line import Gate, Limits, Measure
 from pickglass.data.dataset import Dataset
 from pickglass.data.examples import Example
 from pickglass.data.planting import PLAIN, planted_set
@@ -13,7 +13,7 @@ from pickglass.runtime.result import GOOD, Role
 GATE_SEED = 0
 GATE_DEFECTS = 60
 # The measures on which a model may not fall behind the champion, and which way is better.
-COMPARED: dict[Role, dict[str, int]] = {"finder": {"recall": 1, "good_failed": -1}, "classifier": {"macro_f1": 1}}
+COMPARED: dict[Role, dict[Measure, int]] = {"finder": {"recall": 1, "good_failed": -1}, "classifier": {"macro_f1": 1}}
 
 
 def needs_synthetic_defects(dataset: Dataset, role: Role) -> bool:
@@ -44,7 +44,7 @@ def objections(
             elif sign * (measures[name] - limit) < -1e-9:
                 found.append(f"{name} is {measures[name]:.3g}, {side} the limit of {limit:g}")
     if champion is not None:
-        compared = {name: sign for name, sign in COMPARED[role].items() if name in measures and name in champion}
+        compared = {key: sign for key, sign in COMPARED[role].items() if key in measures and key in champion}
         if not compared:
             found.append("it cannot be compared with the champion on these test images")
         for name, sign in compared.items():

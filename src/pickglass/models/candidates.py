@@ -1,6 +1,7 @@
 """A candidate's settings and search space, checked against its family."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from pickglass.config.line import Candidate, Dimension, Line
@@ -31,8 +32,14 @@ def space_of(candidate: Candidate) -> dict[str, Dimension]:
     return {name: part for name, part in family_named(candidate.family).space.items() if name not in fixed}
 
 
+def weights_file(candidate: Candidate) -> Path | None:
+    weights = getattr(settings_of(candidate), "weights", "random")
+    return None if weights in ("pretrained", "random") else Path(weights)
+
+
 def check_candidate(candidate: Candidate) -> None:
-    settings_of(candidate)
+    if (file := weights_file(candidate)) and not file.is_file():
+        raise PickglassError(f"the weights file {file} does not exist")
     for name, part in space_of(candidate).items():
         for value in part.choices or (part.low, part.high):
             settings_of(candidate, {name: value})

@@ -84,9 +84,9 @@ def _body_of(band: Image, settings: Preprocess) -> tuple[int, int] | None:
     left, right = _background(level, grain), len(level) - _background(level[::-1], grain[::-1])
     start, stop = left, right
     if left > 0:
-        start += _selvedge(level[left:right], grain[left:right], settings.max_selvedge_px)
+        start += _selvedge(level[left:right], grain[left:right], settings)
     if right < len(level):
-        stop -= _selvedge(level[left:right][::-1], grain[left:right][::-1], settings.max_selvedge_px)
+        stop -= _selvedge(level[left:right][::-1], grain[left:right][::-1], settings)
     return (start, stop) if stop - start >= MIN_CLOTH_PX else None
 
 
@@ -115,19 +115,21 @@ def _change(profile: Floats) -> Floats:
     return np.abs(extended[STEP_PX:] - extended[:-STEP_PX])
 
 
-def _selvedge(level: Floats, grain: Floats, most: int) -> int:
+def _selvedge(level: Floats, grain: Floats, settings: Preprocess) -> int:
     """The width of the columns next to an edge that are unlike the body beyond them."""
-    most = min(most, len(level) // 4)
+    most = min(settings.max_selvedge_px, len(level) // 4)
     if most < EDGE_GUARD_PX:
         return most
     unlike = np.zeros(most, np.bool_)
-    for profile, least in ((level, 0.02), (grain, 0.08)):
+    for profile, least in ((level, 0.03), (grain, 0.1)):
         near = _smooth(profile[: most + 256], 7)
-        body = near[most:]
-        usual = _rank(body, 0.5)
-        tolerance = max(2.5 * _rank(np.abs(body - usual), 0.85), least * usual)
-        unlike |= np.abs(near[:most] - usual) > tolerance
+        # Light and focus fall off towards the side, so the body's trend is carried on to the edge.
+        half = (len(near) - most) // 2
+        closer, further = (float(near[start : start + half].mean()) for start in (most, most + half))
+        trend = closer + (further - closer) / half * (np.arange(len(near)) - most - half / 2)
+        strays = np.abs(near - trend)
+        unlike |= strays[:most] > max(2.8 * _rank(strays[most:], 0.85), least * closer)
     columns = np.concatenate([[0], np.flatnonzero(unlike)])
     gaps = np.flatnonzero(np.diff(columns) > SELVEDGE_GAP_PX)
     last = columns[gaps[0]] if len(gaps) else columns[-1]
-    return min(int(last) + EDGE_GUARD_PX, most)
+    return min(max(int(last) + EDGE_GUARD_PX, settings.min_selvedge_px or 0), most)

@@ -19,6 +19,8 @@ _SPOT = cv2.getGaussianKernel(_WINDOW, 1.25, cv2.CV_32F)
 _SAMPLED_WINDOWS = 2500
 # Keeps a perfectly even image from turning rounding into a defect, in grey levels.
 _LEAST_NOISE = 0.15
+# Each multiple of the usual contrast beyond the peaks of mere noise adds this much to the network's log-odds.
+_GLARE_WEIGHT, _GLARE_FROM = 2, 5.5
 
 
 def fine_detail(grey: Image) -> Floats:
@@ -94,9 +96,16 @@ class Cues:
         # On a weave that it never saw, the network's whole answer rises. Only what stands out counts.
         sample = presence[0, 0, ::3, ::3].ravel()
         standing_out = np.maximum(presence[0, 0] - np.partition(sample, len(sample) // 3)[len(sample) // 3], 0)
+        evidence = cv2.resize(without_rim(standing_out), None, fx=2, fy=2)
         scores = np.zeros_like(self.signed_specks)
-        np.multiply(cv2.resize(without_rim(standing_out), None, fx=2, fy=2), outline[0, 0], out=scores[seen])
+        np.multiply(cv2.add(evidence, self._glare(seen), dst=evidence), outline[0, 0], out=scores[seen])
         return scores
+
+    def _glare(self, seen: tuple[slice, slice]) -> Floats:
+        """Contrast far beyond the cloth's own. A network is no surer of a glaring defect than of a plain one."""
+        contrast = cv2.absdiff(cv2.GaussianBlur(self._detail[seen], (5, 5), 0.8), 0)
+        gain = _GLARE_WEIGHT / max(cv2.mean(contrast[::4])[0], _LEAST_NOISE)
+        return cv2.max(cv2.addWeighted(contrast, gain, contrast, 0, -_GLARE_WEIGHT * _GLARE_FROM), 0)
 
 
 def _broad_marks(coarse: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 from base64 import b64encode
 from pathlib import Path
 
@@ -18,6 +19,7 @@ MAX_PIXELS = 16_384 * 16_384
 
 # Pillow only reads headers here, and our own limit gives the clearer message.
 PIL.Image.MAX_IMAGE_PIXELS = None
+warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 

@@ -96,6 +96,7 @@ def _locate(finder: Model, frame: Image, cloth: Cloth, least_score: float) -> tu
         Detection(found.box.moved(area.x, area.y).within(area), found.score / threshold, found.label)
         for found in evidence.detections
         if found.score / threshold >= least_score
+        and any(found.box.moved(area.x, area.y).within(band).area for band in cloth.bands)
     ]
 
 

@@ -6,14 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import cv2
+from threadpoolctl import threadpool_limits
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CORES = int(os.environ.get("PICKGLASS_THREADS", 0)) or cv2.getNumberOfCPUs()
 
-# Whole tiles on our threads beat OpenCV's splitting of each small operation.
+# Whole tiles on our threads beat a library's splitting of each small operation.
 cv2.setNumThreads(1)
+threadpool_limits(1, "blas")
 _pool = ThreadPoolExecutor(CORES, thread_name_prefix="pickglass")
 
 

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from pydantic import TypeAdapter
+from pydantic import BaseModel
 
+from pickglass.config.preprocess import Preprocess
 from pickglass.data.dataset import Dataset
 from pickglass.data.manifest import Manifest
 from pickglass.runtime.cloth import Cloth
@@ -11,10 +12,17 @@ from pickglass.runtime.result import Role
 from pickglass.stages import Stage
 
 
+class Measured(BaseModel):
+    """What the preprocess stage found."""
+
+    settings: Preprocess
+    cloths: dict[str, Cloth]
+
+
 def dataset_of(stage: Stage) -> Dataset:
     paths = stage.paths
-    cloths = TypeAdapter(dict[str, Cloth]).validate_json(paths.cloth.read_bytes())
-    return Dataset(paths.data, Manifest.read(paths.manifest), stage.line.preprocess, cloths)
+    measured = Measured.model_validate_json(paths.cloth.read_bytes())
+    return Dataset(paths.data, Manifest.read(paths.manifest), measured.settings, measured.cloths)
 
 
 def winners(stage: Stage) -> dict[Role, Path]:

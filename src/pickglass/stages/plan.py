@@ -4,9 +4,9 @@ from typing import Any
 
 from pickglass.config.line import Line
 from pickglass.errors import PickglassError
-from pickglass.files import replacing, write_json
+from pickglass.files import checksum, replacing, write_json
 from pickglass.models import family_named
-from pickglass.models.candidates import check_candidate, roles_of
+from pickglass.models.candidates import check_candidate, roles_of, weights_file
 from pickglass.registry.store import Registry
 from pickglass.registry.versions import RegisteredModel
 from pickglass.serving.requirements import SERVICE_LIBRARIES, pinned, service_modules
@@ -17,10 +17,10 @@ SETTINGS_USED = {
     "ingest": {"split"},
     "validate": {"checks", "preprocess"},
     "preprocess": {"preprocess"},
-    "augment": {"augment", "preprocess", "seed"},
+    "augment": {"augment", "seed"},
     "train": {"mm_per_pixel", "false_alarms_per_100_m2", "seed", "preprocess", "candidates", "search"},
-    "evaluate": {"preprocess"},
-    "register": {"preprocess", "gate", "promote_first"},
+    "evaluate": set(),
+    "register": {"gate", "promote_first"},
     "package": set(),
 }
 
@@ -71,6 +71,7 @@ def _line_plan(line: Line, models: list[RegisteredModel]) -> dict[str, dict[str,
         for stage, used in SETTINGS_USED.items()
     }
     plans["validate"]["families"] = sorted({candidate.family for candidate in line.candidates})
+    plans["train"]["weights"] = [checksum(file) for candidate in line.candidates if (file := weights_file(candidate))]
     plans["register"]["registry"] = {model.role: model.identity() for model in models}
     plans["package"]["champions"] = {model.role: _champion(model, line) for model in models}
     plans["package"]["libraries"] = pinned(SERVICE_LIBRARIES)

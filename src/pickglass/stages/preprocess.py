@@ -2,6 +2,7 @@
 
 import cv2
 
+from pickglass.data.dataset import with_measured_selvedge
 from pickglass.data.examples import Example, load_example
 from pickglass.data.manifest import Manifest
 from pickglass.data.sheets import contact_sheet
@@ -11,16 +12,19 @@ from pickglass.runtime.cloth import Cloth
 from pickglass.runtime.geometry import Image
 from pickglass.runtime.images import as_rgb, write_image
 from pickglass.stages import Stage
+from pickglass.stages.inputs import Measured
 
 SHOWN, SHOWN_PX, BOUNDS_COLOUR = 6, 720, (0, 200, 90)
 
 
 def preprocess(stage: Stage) -> None:
-    paths, settings = stage.paths, stage.line.preprocess
+    paths = stage.paths
     manifest = Manifest.read(paths.manifest)
+    settings = with_measured_selvedge(stage.line.preprocess, paths.data, manifest)
     samples = [sample for sample in manifest.samples if sample.split != "test"]
     found = tracked_map(lambda sample: load_example(paths.data, sample).cloth(settings), samples, "Finding cloth")
-    write_json(paths.cloth, {sample.path: cloth for sample, cloth in zip(samples, found, strict=True)})
+    cloths = {sample.path: cloth for sample, cloth in zip(samples, found, strict=True)}
+    write_json(paths.cloth, Measured(settings=settings, cloths=cloths))
     pictures = []
     for sample, cloth in list(zip(samples, found, strict=True))[:: len(samples) // SHOWN + 1]:
         frame = load_example(paths.data, sample)

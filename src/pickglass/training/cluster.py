@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from pickglass.errors import PickglassError
 from pickglass.runtime.threads import CORES
@@ -16,6 +17,8 @@ SETTINGS = {
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
     "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
     "RAY_AIR_NEW_OUTPUT": "0",
+    # So that a relative path in params.yaml means the same in a trial.
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",
 }
 
 
@@ -28,7 +31,7 @@ def ray_running(address: str | None) -> Iterator[None]:
 
     # The API server asks cloud metadata addresses about the machine, whatever the switches. Tune does not use it.
     Node.start_api_server = lambda *args, **kwargs: None  # type: ignore[method-assign]
-    local = {"num_cpus": CORES, "object_store_memory": 256 << 20, "include_dashboard": False}
+    local: dict[str, Any] = {"num_cpus": CORES, "object_store_memory": 256 << 20, "include_dashboard": False}
     try:
         ray.init(address or "local", logging_level=logging.CRITICAL, log_to_driver=False, **({} if address else local))
     except ConnectionError as error:

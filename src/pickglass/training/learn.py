@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pickglass.config.line import Line
-from pickglass.data.dataset import Dataset
+from pickglass.data.dataset import Dataset, with_measured_selvedge
 from pickglass.data.layouts import is_test_folder, scan
 from pickglass.data.manifest import Manifest
 from pickglass.data.splits import assign_splits
@@ -21,7 +21,8 @@ def training_data(folder: Path, line: Line) -> Dataset:
     if problems := [sample.problem for sample in samples if sample.problem]:
         raise PickglassError(f"some files cannot be read:{listing(problems)}")
     assign_splits(samples, {"validation": line.split.validation}, earlier={})
-    return Dataset(folder, Manifest.of(folder, samples, orphans), line.preprocess)
+    manifest = Manifest.of(folder, samples, orphans)
+    return Dataset(folder, manifest, with_measured_selvedge(line.preprocess, folder, manifest))
 
 
 def learn(folder: Path | str, line: Line | None = None, report: Report = lambda done, measures: None) -> Trained:

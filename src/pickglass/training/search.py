@@ -50,6 +50,7 @@ def _default_point(space: dict[str, Dimension], defaults: Mapping[str, Any]) -> 
         if part.choices:
             point[name] = part.choices.index(defaults[name]) if defaults[name] in part.choices else 0
         else:
+            assert part.low is not None and part.high is not None
             point[name] = min(max(defaults[name] or part.low, part.low), part.high)
     return point
 

@@ -21,8 +21,8 @@ from pickglass.training.tail import Tail
 COSTS: dict[CueName, float] = {"specks": 0.5, "shades": 0.6, "tints": 1.5, "network": 6}
 TRIAL_DEFECTS = 200
 # The network knows the training roll too well: the next roll's good cloth scores higher. So its limit stays at
-# this share of a typical defect's score, where the budget alone would let it sink lower.
-NETWORK_MARGIN = 0.65
+# this share of a faint defect's score, where the budget alone would let it sink lower.
+NETWORK_MARGIN = 0.8
 LEAST_GAP = 1e-3
 
 
@@ -59,7 +59,7 @@ class Bench:
         for name in chosen:
             usual, limit = self.tails[name].usual, self.tails[name].level(allowed)
             if name == "network":
-                limit = max(limit, NETWORK_MARGIN * float(np.median(self.defect_peaks[name])))
+                limit = max(limit, NETWORK_MARGIN * float(np.quantile(self.defect_peaks[name], 0.25)))
             scales[name] = CueScale(usual=round(usual, 3), limit=round(max(limit, 1.2 * usual + LEAST_GAP), 3))
         return scales
 

@@ -7,7 +7,7 @@ from torch.nn import functional
 from pickglass.runtime.prepare import EVEN_LEVEL
 
 # How much of a cell's score is left where the network sees a defect near by, but not on this very spot.
-BESIDE_DEFECT = 0.4
+BESIDE_DEFECT = 0.3
 # A defect with few cells counts for more, as if it had about this many.
 FAIR_CELLS = 150
 
@@ -46,7 +46,7 @@ class WeaveNetwork(nn.Module):
 
     def forward(self, pixels: Tensor, specks: Tensor) -> tuple[Tensor, Tensor]:
         presence, outline = self.logits(pixels, specks)
-        return presence, (BESIDE_DEFECT + 1.3 * (1 - BESIDE_DEFECT) * outline.sigmoid()).clamp(max=1)
+        return presence, BESIDE_DEFECT + (1 - BESIDE_DEFECT) * outline.sigmoid()
 
     def loss(self, pixels: Tensor, specks: Tensor, cover: Tensor) -> Tensor:
         """Cells beside a defect teach only the outline, as nobody can say whether they hold one."""

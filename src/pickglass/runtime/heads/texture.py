@@ -15,7 +15,7 @@ from pickglass.runtime.heads import Evidence, FinderHead
 from pickglass.runtime.tiling import stitch
 
 CueName = Literal["specks", "shades", "tints", "network"]
-MARGIN_PX = 32
+MARGIN_PX = 40
 TILE_PIXELS = 640_000
 # A filter rings around a strong defect. Flattening its scores past the limit lets the network draw the outline.
 FILTER_SLOPE_PAST_LIMIT = 0.1

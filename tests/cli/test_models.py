@@ -1,0 +1,39 @@
+import json
+import shutil
+
+import numpy as np
+from support import run
+
+from pickglass.runtime.images import read_image
+from pickglass.runtime.model import Model
+
+QUICK = ("--set", "cues=[specks, shades]")
+
+
+def test_learn_never_reads_a_test_folder(cloth_folder, tmp_path):
+    data = shutil.copytree(cloth_folder, tmp_path / "data")
+    (data / "test/good/broken.png").write_text("not an image")
+    assert "held-out good cloth" in run(tmp_path, "pickglass", "learn", data, "--out", "whole", *QUICK)
+    run(tmp_path, "pickglass", "learn", data / "train/good", "--out", "part", *QUICK)
+    assert Model.load(tmp_path / "whole").id == Model.load(tmp_path / "part").id
+    assert "test folder" in run(tmp_path, "pickglass", "learn", data / "test/good", "--out", "x", fails=True)
+
+
+def test_inspect_reports_every_file_and_fails_on_an_unreadable_one(finder_folder, cloth_folder, tmp_path):
+    images = shutil.copytree(cloth_folder / "test", tmp_path / "images")
+    (images / "good/broken.png").write_text("not an image")
+    outputs = ("--json", "out/results.json", "--maps", "maps", "--overlays", "overlays")
+    assert "broken.png is not" in run(tmp_path, "pickglass", "inspect", finder_folder, "images", *outputs, fails=True)
+    records = json.loads((tmp_path / "out/results.json").read_text())
+    assert sorted(record["verdict"] for record in records) == ["fail"] * 5 + ["pass"] * 4 + ["unreadable"]
+    hole = next(record for record in records if "hole" in record["image"])
+    heat, (x, y, width, height) = np.load(tmp_path / hole["map"]), hole["defects"][0]["box"]
+    assert heat[y : y + height, x : x + width].max() == heat.max() > 1
+    assert read_image(tmp_path / hole["overlay"]).shape == (256, 768, 3)
+
+
+def test_mistakes_get_one_clear_line(tmp_path):
+    assert "did you mean 'steps'" in run(tmp_path, "pickglass", "learn", ".", "--out", "m", "--set", "step=1", fails=True)
+    assert "has no PNG" in run(tmp_path, "pickglass", "learn", ".", "--out", "m", fails=True)
+    assert "not a model folder" in run(tmp_path, "pickglass", "inspect", ".", ".", fails=True)
+    assert "not in a workspace" in run(tmp_path, "pickglass", "status", fails=True)

@@ -1,0 +1,74 @@
+import io
+import struct
+import zlib
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+import pytest
+from support import frame_of
+
+from pickglass.errors import ImageError, TooLargeError
+from pickglass.runtime.images import decode_image, encode_image, find_files
+
+
+@pytest.fixture
+def grey(style):
+    return frame_of(style, 0, 48, 80, edges=False)[0]
+
+
+def saved(image, kind, **options):
+    content = io.BytesIO()
+    image.save(content, kind, **options)
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind"),
+    [*((mode, "PNG") for mode in ("L", "LA", "P", "RGB", "RGBA")), ("RGB", "BMP"), ("L", "TIFF"), ("RGB", "WEBP")],
+)
+def test_every_way_to_save_grey_cloth_gives_the_same_pixels(grey, mode, kind):
+    content = saved(PIL.Image.fromarray(grey).convert(mode), kind, lossless=True)
+    assert np.array_equal(decode_image(content, "cloth"), grey)
+
+
+@pytest.mark.parametrize("bits", [10, 12, 16])
+def test_deep_images_are_scaled_by_the_bits_that_they_use(grey, bits):
+    deep = np.round(grey * (((1 << bits) - 1) / 255)).astype(np.uint16)
+    assert np.array_equal(decode_image(encode_image(deep), "cloth"), grey)
+
+
+def test_colour_comes_back_as_rgb():
+    red = np.zeros((8, 8, 3), np.uint8) + np.uint8([200, 10, 20])
+    assert decode_image(saved(PIL.Image.fromarray(red), "PNG"), "red")[0, 0].tolist() == [200, 10, 20]
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF"])
+def test_exif_rotation_is_applied(grey, kind):
+    exif = PIL.Image.Exif()
+    exif[0x0112] = 6
+    upright = decode_image(saved(PIL.Image.fromarray(np.rot90(grey)), kind, exif=exif, quality=100), "turned")
+    assert np.abs(upright.astype(int) - grey).max() <= 2
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".bmp", ".tif", ".webp"])
+def test_a_truncated_image_is_refused_by_name(grey, suffix):
+    content = encode_image(grey, suffix)
+    with pytest.raises(ImageError, match="half-written"):
+        decode_image(content[: len(content) * 2 // 3], "half-written")
+
+
+def test_too_many_pixels_are_refused_from_the_header(grey):
+    content = bytearray(encode_image(grey))
+    content[16:24] = struct.pack(">II", 50_000, 50_000)
+    content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
+    with pytest.raises(TooLargeError, match="50000×50000"):
+        decode_image(bytes(content), "huge.png")
+
+
+def test_files_come_in_natural_order_without_clutter(tmp_path):
+    for name in ("frame10.PNG", "frame2.png", "._frame2.png", "Thumbs.db", ".DS_Store", "布 1.JPG"):
+        (tmp_path / name).touch()
+    assert [path.relative_to(tmp_path) for path in find_files(tmp_path)] == [
+        Path(name) for name in ("frame2.png", "frame10.PNG", "布 1.JPG")
+    ]
