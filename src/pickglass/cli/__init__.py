@@ -2,7 +2,7 @@
 
 import typer
 
-from pickglass.cli import models, workspace
+from pickglass.cli import factory, models, roll, workspace
 from pickglass.errors import exit_on_error
 
 app = typer.Typer(
@@ -11,7 +11,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (workspace, models):
+for group in (workspace, factory, models, roll):
     app.add_typer(group.app)
 
 

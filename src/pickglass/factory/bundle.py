@@ -9,7 +9,7 @@ from pickglass.config.factory import Factory
 from pickglass.errors import PickglassError
 from pickglass.serving.contents import Contents
 
-BUNDLE_FILE = "bundle.json"
+BUNDLE_FILE, CHECKSUMS_FILE = "bundle.json", "SHA256SUMS"
 
 
 class Bundle(BaseModel):
@@ -34,6 +34,14 @@ class Bundle(BaseModel):
     def host(self) -> Contents:
         """The Bento that a machine starts. All of a bundle's share their code, so it serves the others' models too."""
         return self.bentos[min(self.bentos)]
+
+    def in_words(self) -> list[str]:
+        return [
+            f"  {bento.tag}  {stamp.role} {stamp.family} {stamp.id}"
+            + f", version {stamp.version}" * bool(stamp.version)
+            for bento in self.bentos.values()
+            for stamp in bento.models
+        ]
 
 
 def bento_folder(bundle: Path, line: str) -> Path:

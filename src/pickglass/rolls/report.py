@@ -12,7 +12,7 @@ from pickglass.rolls.roll import Header, Review, Roll
 from pickglass.rolls.scale import zoom_for
 from pickglass.rolls.width import Width
 
-# The classes of a model that had no labels to learn from. Any of them may be a hole.
+# Classes that say nothing of what a defect is, so it may be a hole.
 UNNAMED = ("spot", "patch", "defect")
 LEAST_VIEW_OF_WIDTH = 0.95
 

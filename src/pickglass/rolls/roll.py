@@ -14,6 +14,8 @@ MOST_FRAMES = 200_000
 LONGEST_ROLL_M = 100_000
 # The class of a frame that failed with no place to point at.
 WHOLE_FRAME = "whole_frame"
+# The classes of a model that had no labels to learn from.
+SHAPES = ("spot", "patch", "warp_line", "weft_line")
 
 RollId = Annotated[str, Field(pattern=r"^\w[\w .+-]{0,63}$")]
 Words = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200, pattern=r"^[^\x00-\x1f]*$")]

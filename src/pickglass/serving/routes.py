@@ -24,7 +24,13 @@ from pickglass.serving.station import Station, station_of
 from pickglass.serving.uploads import IMAGE_BODY, Pixels, Upload
 from pickglass.serving.workers import OverloadError
 
-STATUSES = {NotFoundError: 404, ConflictError: 409, TooLargeError: 413, OverloadError: 429, StorageError: 507}
+STATUSES: dict[type, int] = {
+    NotFoundError: 404,
+    ConflictError: 409,
+    TooLargeError: 413,
+    OverloadError: 429,
+    StorageError: 507,
+}
 
 
 class ImageQuery(Pixels):

@@ -23,6 +23,8 @@ def build_service(folder: Path) -> Any:
     python = f"{sys.version_info.major}.{sys.version_info.minor}"
     image = bentoml.images.Image(python_version=python, lock_python_packages=False)
     image.python_packages(*(folder / "requirements.txt").read_text().split())
+    # A volume takes the owner of the folder that it is mounted on.
+    image.run("install -d -o bentoml -g bentoml /data")
 
     @bentoml.service(
         name="pickglass",
