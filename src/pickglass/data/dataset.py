@@ -12,7 +12,6 @@ from pickglass.data.manifest import Manifest, Sample, SplitName
 from pickglass.runtime.cloth import Cloth
 from pickglass.runtime.images import read_image
 
-
 MOST_MEASURED = 24
 # A selvedge can look like the body in some frames, but its width hardly changes along a style.
 LEAST_OF_USUAL_SELVEDGE = 0.85

@@ -74,8 +74,9 @@ def _body_of(band: Image, settings: Preprocess) -> tuple[int, int] | None:
     if len(band) < 4:
         return None
     level = _column_means(band)
-    # Two lags, since a weave's own period can hide from one.
-    near, far = (_column_means(cv2.absdiff(band[lag:], band[:-lag])) for lag in (2, 3))
+    # Two lags, since a weave's own period can hide from one. In a tall band, every third row tells enough.
+    step = 3 if len(band) >= 192 else 1
+    near, far = (_column_means(cv2.absdiff(band[lag::step], band[:-lag:step])) for lag in (2, 3))
     grain = (near + far) / np.float32(2)
     if _rank(_smooth(grain, 9), 0.98) < FLAT:
         return None

@@ -4,54 +4,40 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from pickglass.runtime.engine import Engine
 from pickglass.runtime.geometry import Floats, Image
 from pickglass.runtime.images import as_grey
+from pickglass.runtime.prepare import EVEN_LEVEL
+from pickglass.runtime.specks import against_surroundings, centred, speck_filter, without_rim
 from pickglass.runtime.tiling import shrunk
 
 STRIDE = 2
-_NETWORK_ALIGN = 8
+# The network sees cells of 4×4 pixels, each followed by its 2×2 speck responses as bytes.
+CELL_BYTES = 20
+SPECK_STEPS, SPECK_ZERO = 8, 128
 
-_WINDOW = 7
-_SPOT = cv2.getGaussianKernel(_WINDOW, 1.25, cv2.CV_32F)
-_SAMPLED_WINDOWS = 2500
-# Keeps a perfectly even image from turning rounding into a defect, in grey levels.
-_LEAST_NOISE = 0.15
+_NETWORK_ALIGN = 8
+# How much of a cell's score is left where the network sees a defect near by, but not on this very spot.
+_BESIDE_DEFECT = 0.3
 # Each multiple of the usual contrast beyond the peaks of mere noise adds this much to the network's log-odds.
 _GLARE_WEIGHT, _GLARE_FROM = 2, 5.5
 
 
-def fine_detail(grey: Image) -> Floats:
-    """Half size, less everything that is broader than a few yarns."""
-    half = cv2.pyrDown(grey).astype(np.float32)
-    return cv2.subtract(half, cv2.blur(half, (33, 33)), dst=half)
+def as_cells(grey: Image, specks: Floats) -> NDArray[np.uint8]:
+    """The network's input. Merging whole words is many times quicker than a transposition."""
+    pixels = cv2.copyMakeBorder(grey, 2, 2, 2, 2, cv2.BORDER_CONSTANT, value=EVEN_LEVEL).view(np.int32)
+    steps = cv2.addWeighted(specks, SPECK_STEPS, specks, 0, SPECK_ZERO, dtype=cv2.CV_8U)
+    steps = cv2.copyMakeBorder(steps, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=SPECK_ZERO).view(np.uint16)
+    squares = cv2.merge([steps[0::2], steps[1::2]]).view(np.int32)[..., 0]
+    return cv2.merge([*(pixels[row::4] for row in range(4)), squares]).view(np.uint8)
 
 
-def speck_filter(detail: Floats) -> Floats:
-    """The matched filter for a small spot in this very weave. It cancels the weave, whichever it is."""
-    step = int((detail.size / _SAMPLED_WINDOWS) ** 0.5) | 1
-    size = min(_WINDOW, *detail.shape)
-    windows = sliding_window_view(detail, (size, size))[::step, :: step + 1].reshape(-1, size * size)
-    covariance = windows.T @ windows / len(windows)
-    covariance.flat[:: size * size + 1] += 0.01 * covariance.trace() / size**2 + _LEAST_NOISE**2
-    spot = (_SPOT[:size] @ _SPOT[:size].T).reshape(-1, 1)
-    weights = cv2.solve(covariance, spot, flags=cv2.DECOMP_CHOLESKY)[1]
-    # A spot of one grey level gives about one.
-    return (weights * spot.max() / (weights.T @ spot)).reshape(size, size)
-
-
-def against_surroundings(response: Floats, cell: int) -> Floats:
-    """In units of the usual response nearby. Focus, and so contrast, changes across a frame."""
-    usual = cv2.blur(cv2.medianBlur(shrunk(np.abs(response), cell), 5), (5, 5))
-    return response * cv2.resize(1 / np.maximum(usual, _LEAST_NOISE), response.shape[::-1])
-
-
-def without_rim(response: Floats) -> Floats:
-    """A filter mirrors the cloth at the border, which breaks the weave."""
-    response[:2] = response[-2:] = response[:, :2] = response[:, -2:] = 0
-    return response
+def quarters_as_map(quarters: Floats) -> Floats:
+    """From four values a cell to a map of twice the size."""
+    rows = len(quarters)
+    return np.ascontiguousarray(quarters.view(np.float64).transpose(0, 2, 1)).view(np.float32).reshape(2 * rows, -1)
 
 
 class Cues:
@@ -61,30 +47,27 @@ class Cues:
         self.pixels, self.grey, self._network = pixels, as_grey(pixels), network
 
     @cached_property
-    def _detail(self) -> Floats:
-        return fine_detail(self.grey)
+    def _half(self) -> Image:
+        return cv2.pyrDown(self.grey)
 
     @cached_property
-    def signed_specks(self) -> Floats:
-        response = cv2.filter2D(self._detail, -1, speck_filter(self._detail))
-        return without_rim(against_surroundings(response, cell=16))
-
-    def _full_size(self, coarse: Floats) -> Floats:
-        return cv2.resize(coarse, (self.grey.shape[1] // STRIDE, self.grey.shape[0] // STRIDE))
+    def _signed_specks(self) -> Floats:
+        detail = centred(self._half)
+        return without_rim(against_surroundings(cv2.filter2D(detail, -1, speck_filter(detail)), cell=16))
 
     def specks(self) -> Floats:
         """Knots, neps, pinholes and thin lines, down to a few pixels."""
-        return np.abs(self.signed_specks)
+        return np.abs(self._signed_specks)
 
     def shades(self) -> Floats:
         """Stains and other broad changes of brightness."""
-        return self._full_size(_broad_marks(shrunk(self.grey, 4).astype(np.float32)))
+        return cv2.resize(_broad_marks(shrunk(self._half, 2).astype(np.float32)), self._half.shape[::-1])
 
     def tints(self) -> Floats:
         """Stains that differ only in colour."""
         coarse = shrunk(self.pixels, 4).astype(np.float32)
         opponents = cv2.transform(coarse, np.array([[1, -1, 0], [-0.5, -0.5, 1]], np.float32))
-        return self._full_size(cv2.max(*(_broad_marks(plane) for plane in cv2.split(opponents))))
+        return cv2.resize(cv2.max(*map(_broad_marks, cv2.split(opponents))), self._half.shape[::-1])
 
     def network(self) -> Floats:
         """Whatever the line's small network has learned is not its weave."""
@@ -92,20 +75,25 @@ class Cues:
         # Cut down to the size that it needs. Padding would show it a broken weave.
         height, width = (side - side % _NETWORK_ALIGN for side in self.grey.shape)
         seen = np.s_[: height // STRIDE, : width // STRIDE]
-        presence, outline = self._network(self.grey[None, None, :height, :width], self.signed_specks[seen][None, None])
+        presence, outline = self._network(as_cells(self.grey[:height, :width], self._signed_specks[seen])[None])
         # On a weave that it never saw, the network's whole answer rises. Only what stands out counts.
         sample = presence[0, 0, ::3, ::3].ravel()
         standing_out = np.maximum(presence[0, 0] - np.partition(sample, len(sample) // 3)[len(sample) // 3], 0)
         evidence = cv2.resize(without_rim(standing_out), None, fx=2, fy=2)
-        scores = np.zeros_like(self.signed_specks)
-        np.multiply(cv2.add(evidence, self._glare(seen), dst=evidence), outline[0, 0], out=scores[seen])
-        return scores
+        _add_glare(evidence, self._half[seen])
+        weights = cv2.addWeighted(outline[0], 1 - _BESIDE_DEFECT, outline[0], 0, _BESIDE_DEFECT)
+        scores = cv2.multiply(evidence, quarters_as_map(weights), dst=evidence)
+        below, beside = np.subtract(self._half.shape, scores.shape).tolist()
+        return cv2.copyMakeBorder(scores, 0, below, 0, beside, cv2.BORDER_CONSTANT) if below or beside else scores
 
-    def _glare(self, seen: tuple[slice, slice]) -> Floats:
-        """Contrast far beyond the cloth's own. A network is no surer of a glaring defect than of a plain one."""
-        contrast = cv2.absdiff(cv2.GaussianBlur(self._detail[seen], (5, 5), 0.8), 0)
-        gain = _GLARE_WEIGHT / max(cv2.mean(contrast[::4])[0], _LEAST_NOISE)
-        return cv2.max(cv2.addWeighted(contrast, gain, contrast, 0, -_GLARE_WEIGHT * _GLARE_FROM), 0)
+
+def _add_glare(evidence: Floats, half: Image) -> None:
+    """Contrast far beyond the cloth's own. A network is no surer of a glaring defect than of a plain one."""
+    contrast = cv2.absdiff(cv2.GaussianBlur(half, (3, 3), 0), cv2.mean(half[::4])[0])
+    usual = max(cv2.mean(contrast[::4])[0], 1)
+    excess = cv2.subtract(contrast, _GLARE_FROM * usual)
+    if cv2.hasNonZero(excess):
+        cv2.scaleAdd(excess.astype(np.float32), _GLARE_WEIGHT / usual, evidence, dst=evidence)
 
 
 def _broad_marks(coarse: Floats) -> Floats:

@@ -1,9 +1,9 @@
 """Running an ONNX network: OpenVINO on the processor, or ONNX Runtime where it has CUDA."""
 
 import os
-import threading
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from importlib.metadata import distributions
 from typing import Any
 
@@ -14,6 +14,7 @@ from pickglass.errors import PickglassError
 from pickglass.runtime.geometry import Image
 
 NETWORK_FILE = "network.onnx"
+MOST_SHAPES = 12
 
 
 def as_batch(images: Sequence[Image]) -> NDArray[np.float32]:
@@ -29,24 +30,35 @@ class Engine(ABC):
 
 
 class _OpenVino(Engine):
-    def __init__(self, network: bytes) -> None:
+    def __init__(self, network: bytes, small: bool) -> None:
         import openvino
 
+        self._core, self._network, self._small = openvino.Core(), network, small
+        # Requests that no thread is using, by the shape that they were compiled for.
+        self._idle: Callable[[object], list[Any]] = lru_cache(MOST_SHAPES)(lambda shape: [])
+
+    def _compile(self, shape: tuple[int, ...] | None) -> Any:
+        graph = self._core.read_model(self._network)
+        if shape:
+            graph.reshape(list(shape))
         # Left alone, OpenVINO takes bf16 where it can, and a threshold would not hold on the next processor.
         options = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
-        core = openvino.Core()
-        graph = core.read_model(network)
-        self._compile = lambda: core.compile_model(graph, "CPU", options).create_infer_request()
-        self._own = threading.local()
+        return self._core.compile_model(graph, "CPU", options).create_infer_request()
 
     def __call__(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
-        if not hasattr(self._own, "request"):
-            self._own.request = self._compile()
-        return list(self._own.request.infer(list(inputs), share_inputs=True).to_tuple())
+        shape = inputs[0].shape if self._small else None
+        idle = self._idle(shape)
+        try:
+            request = idle.pop()
+        except IndexError:
+            request = self._compile(shape)
+        outputs = list(request.infer(list(inputs), share_inputs=True).to_tuple())
+        idle.append(request)
+        return outputs
 
 
 class _OnnxRuntime(Engine):
-    def __init__(self, network: bytes) -> None:
+    def __init__(self, network: bytes, small: bool) -> None:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
@@ -67,9 +79,10 @@ class _OnnxRuntime(Engine):
 ENGINES = {"openvino": _OpenVino, "onnxruntime": _OnnxRuntime}
 
 
-def load_engine(network: bytes) -> Engine:
+def load_engine(network: bytes, small: bool = False) -> Engine:
+    """A `small` network compiles quickly, so it is compiled for each shape of input, and runs faster for it."""
     has_cuda = any(distributions(name="onnxruntime-gpu"))
     name = os.environ.get("PICKGLASS_ENGINE") or ("onnxruntime" if has_cuda else "openvino")
     if name not in ENGINES:
         raise PickglassError(f"PICKGLASS_ENGINE must be {' or '.join(ENGINES)}, not '{name}'")
-    return ENGINES[name](network)
+    return ENGINES[name](network, small)

@@ -56,26 +56,39 @@ def stitch(
     margin: int,
     stride: int,
     align: int,
+    snap: int = 1,
 ) -> Floats:
     """One map of the pixels, with a cell for every `stride` px, made tile by tile on all cores.
 
     `map_of` gets tiles of at most `size` (height, width) plus margins, whose sides are multiples of
-    `align`. No border shows when it looks no further than `margin` px from a cell.
+    `align`. No border shows when it looks no further than `margin` px from a cell. Where the pixels allow, tiles are
+    widened to multiples of `snap`.
     """
     whole = np.empty([ceil(side / stride) for side in pixels.shape[:2]], np.float32)
 
     def fill(tile: Tile) -> None:
-        part = map_of(padded_to_multiple(pixels[tile.seen.slices], align))
-        kept = tile.kept
+        seen, kept = tile
+        width = ceil(seen.width / snap) * snap
+        left = max(min(seen.x, (pixels.shape[1] - width) // align * align), 0)
+        seen = Box.between(left, seen.y, max(left + width, seen.right), seen.bottom)
+        part = map_of(padded_to_multiple(pixels[seen.slices], align))
         cells = Box(kept.x // stride, kept.y // stride, ceil(kept.width / stride), ceil(kept.height / stride))
-        whole[cells.slices] = part[cells.moved(-tile.seen.x // stride, -tile.seen.y // stride).slices]
+        whole[cells.slices] = part[cells.moved(-seen.x // stride, -seen.y // stride).slices]
 
     in_parallel(fill, tiles(bounds(pixels), *size, margin, align))
     return whole
 
 
 def shrunk(array: NDArray[Any], factor: int) -> NDArray[Any]:
-    """The mean of each whole cell of `factor` px. OpenCV is quick only when the factor divides the size."""
+    """The mean of each whole cell of `factor` px."""
     rows, columns = (max(side // factor, 1) for side in array.shape[:2])
-    whole_cells = array[: rows * factor, : columns * factor]
-    return cv2.resize(whole_cells, (columns, rows), interpolation=cv2.INTER_AREA)
+    array = array[: rows * factor, : columns * factor]
+    # OpenCV halves with vector instructions, and takes any other factor pixel by pixel.
+    while factor % 2 == 0 and array.shape[:2] == (rows * factor, columns * factor):
+        factor //= 2
+        array = cv2.resize(array, (columns * factor, rows * factor), interpolation=cv2.INTER_AREA)
+    return (
+        array
+        if array.shape[:2] == (rows, columns)
+        else cv2.resize(array, (columns, rows), interpolation=cv2.INTER_AREA)
+    )

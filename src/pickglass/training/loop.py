@@ -1,6 +1,7 @@
 """The one torch loop."""
 
 import math
+import os
 import time
 from collections.abc import Callable, Sequence
 from copy import deepcopy
@@ -28,7 +29,8 @@ def device() -> torch.device:
 def seed_torch(seed: int, most_threads: int = CORES) -> None:
     """Call this before building a network, so that the seed decides its first weights."""
     torch.manual_seed(seed)
-    torch.set_num_threads(min(most_threads, CORES))
+    # Ray tells a trial its share of the cores in this variable.
+    torch.set_num_threads(min(most_threads, CORES, int(os.environ.get("OMP_NUM_THREADS") or CORES)))
     torch.backends.cudnn.deterministic = True
 
 

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import optuna
 import ray
 from ray import tune
+from ray.exceptions import RayError
 from ray.tune.experiment import Trial
 from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search.optuna import OptunaSearch
@@ -91,9 +92,9 @@ class _Recorder(tune.Callback):
 
     def on_trial_error(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
         self.on_trial_start(iteration, trials, trial)
-        self.failures.append((trial.get_error() and str(trial.get_error()).strip().splitlines()[-1]) or "it died")
-        self.failures[-1] = self.failures[-1].removeprefix("pickglass.errors.PickglassError: ")
-        self._end(trial, f"failed: {self.failures[-1]}", failed=True)
+        error = trial.get_error()
+        self.failures.append(cause := str(getattr(error, "cause", error) or "its process died").partition("\n")[0])
+        self._end(trial, f"failed: {cause}", failed=True)
 
     def _end(self, trial: Trial, ending: str, failed: bool = False) -> None:
         name = self.names[trial.trial_id]
@@ -137,7 +138,7 @@ def search(trials: Trials, budget: Search, log: TrialLog) -> Path:
         )
     stopper = ASHAScheduler("step", "score", "max", max_t=LAST_STEP, grace_period=FIRST_RUNG, reduction_factor=2)
     with tempfile.TemporaryDirectory() as scratch:
-        tune.Tuner(
+        tuner = tune.Tuner(
             tune.with_resources(tune.with_parameters(_trainable, trials=trials), _resources(budget.parallel_trials)),
             tune_config=tune.TuneConfig(
                 search_alg=searcher,
@@ -147,7 +148,12 @@ def search(trials: Trials, budget: Search, log: TrialLog) -> Path:
                 reuse_actors=True,
             ),
             run_config=tune.RunConfig(storage_path=scratch, callbacks=[recorder], verbose=0),
-        ).fit()
+        )
+        try:
+            tuner.fit()
+        except (RuntimeError, RayError) as error:
+            cause = str(error).partition("\n")[0]
+            raise PickglassError(f"Ray stopped the search, which `dvc repro` will resume: {cause}") from None
     if not recorder.finished:
         raise PickglassError(f"no trial of {trials.candidate.title} finished:{listing(sorted(set(recorder.failures)))}")
     best = max(sorted(recorder.finished), key=lambda outcome: TrialResult.read(outcome).score)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from pickglass.data.synthetic.camera import photograph
-from pickglass.data.synthetic.cloth import Style, make_style, weave_cloth
+from pickglass.data.synthetic.cloth import Style, Weave, make_style, weave_cloth
 from pickglass.data.synthetic.defects import NAP_KINDS, plant, spoil_nap
 from pickglass.runtime.images import write_image
 from pickglass.runtime.result import GOOD
@@ -14,6 +14,10 @@ from pickglass.runtime.result import GOOD
 _WOVEN_SET_KINDS = ("hole", "stain", "broken_end", "missing_pick", "slub")
 _FLEECE_SET_KINDS = ("hole", "stain", *NAP_KINDS)
 _PLAINLY_VISIBLE = 1.25
+
+
+def kinds_for(weave: Weave) -> tuple[str, ...]:
+    return _FLEECE_SET_KINDS if weave == "fleece" else _WOVEN_SET_KINDS
 
 
 def write_finder_set(
@@ -30,7 +34,7 @@ def write_finder_set(
     test_defective: int,
 ) -> None:
     """Write frames of one style in the MVTec layout, with one defect and a mask for each defective frame."""
-    kinds = _FLEECE_SET_KINDS if style.weave == "fleece" else _WOVEN_SET_KINDS
+    kinds = kinds_for(style.weave)
     counts = {"train": (train_good, train_defective), "test": (test_good, test_defective)}
     frames = [
         (split, label)

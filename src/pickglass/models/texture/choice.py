@@ -18,7 +18,7 @@ from pickglass.runtime.tiling import tiles
 from pickglass.training.tail import Tail
 
 # Rough milliseconds a Mpixel. Measured times would make the choice differ from run to run.
-COSTS: dict[CueName, float] = {"specks": 0.5, "shades": 0.6, "tints": 1.5, "network": 6}
+COSTS: dict[CueName, float] = {"specks": 0.5, "shades": 0.6, "tints": 1.5, "network": 2.5}
 TRIAL_DEFECTS = 200
 # The network knows the training roll too well: the next roll's good cloth scores higher. So its limit stays at
 # this share of a faint defect's score, where the budget alone would let it sink lower.

@@ -20,7 +20,7 @@ def fit(job: Job, settings: Settings) -> Fitted:
         from pickglass.models.texture.teaching import taught_network
 
         files[NETWORK_FILE] = taught_network(job, settings)
-    network = load_engine(files[NETWORK_FILE]) if files else None
+    network = load_engine(files[NETWORK_FILE], small=True) if files else None
     bench = Bench(names, network, job.validation[:: len(job.validation) // MOST_HELD_OUT + 1], job.seed)
     # Only `tints` sees colour, and only `specks` keeps its full reach on a weave that was not trained on.
     kept: set[CueName] = {name for name in names if name in ("specks", "tints")}

@@ -14,9 +14,10 @@ from pickglass.data.synthetic.defects import WOVEN_KINDS, plant
 from pickglass.data.synthetic.shapes import log_uniform
 from pickglass.data.synthetic.weaves import any_weave, break_rhythm, unsteady
 from pickglass.models.texture import Settings
-from pickglass.runtime.cues import STRIDE, fine_detail, speck_filter, without_rim
+from pickglass.runtime.cues import CELL_BYTES, STRIDE, as_cells
 from pickglass.runtime.geometry import Box, Image, Mask
 from pickglass.runtime.images import as_grey
+from pickglass.runtime.specks import LEAST_NOISE, centred, speck_filter, without_rim
 from pickglass.runtime.tiling import shrunk
 
 CROP_PX, RIM_PX = 96, 8
@@ -31,33 +32,31 @@ DISGUISE = Augment(zoom=(0.7, 1.8), rotate_degrees=40, noise=3, contrast=0.4, pl
 
 @dataclass(frozen=True)
 class Lessons:
-    pixels: NDArray[np.uint8]
-    specks: NDArray[np.float32]
+    cells: NDArray[np.uint8]
     cover: NDArray[np.float32]
 
     def batch(self, rng: np.random.Generator, size: int) -> list[NDArray[Any]]:
-        chosen = rng.integers(len(self.pixels), size=size)
-        return [self.pixels[chosen], self.specks[chosen], self.cover[chosen]]
+        chosen = rng.integers(len(self.cells), size=size)
+        return [self.cells[chosen], self.cover[chosen]]
 
 
 def make_lessons(examples: Examples, recipe: Augment, settings: Settings, count: int, seed: tuple[int, int]) -> Lessons:
     rng, side = np.random.default_rng(seed), CROP_PX // STRIDE
     examples = examples[:: len(examples) // MOST_IMAGES + 1]
     recipe = recipe.model_copy(update={"plant_defects": 0})
-    lessons = Lessons(
-        np.empty((count, 1, CROP_PX, CROP_PX), np.uint8), *np.empty((2, count, 1, side, side), np.float32)
-    )
+    cells = np.empty((count, side // 2 + 1, side // 2 + 1, CELL_BYTES), np.uint8)
+    lessons = Lessons(cells, np.empty((count, 1, side, side), np.float32))
     inner, inner_half = (np.s_[rim:-rim, rim:-rim] for rim in (RIM_PX, RIM_PX // STRIDE))
     for first in range(0, count, CROPS_A_PIECE):
         piece, marked = _piece(examples, recipe, settings, rng)
         # A tile is far larger than its defects, so its filter is that of clean cloth.
-        weights = speck_filter(detail := fine_detail(piece))
-        weights /= max(float(np.abs(cv2.filter2D(detail, -1, weights)[inner_half]).mean()), 0.15)
+        weights = speck_filter(detail := centred(cv2.pyrDown(piece)))
+        weights /= max(float(np.abs(cv2.filter2D(detail, -1, weights)[inner_half]).mean()), LEAST_NOISE)
         for index in range(first, min(first + CROPS_A_PIECE, count)):
             pixels, mask = piece.copy(), marked.copy()
             _spoil(pixels, mask, settings.faintest, rng)
-            lessons.pixels[index, 0] = pixels[inner]
-            lessons.specks[index, 0] = without_rim(cv2.filter2D(fine_detail(pixels), -1, weights)[inner_half])
+            specks = cv2.filter2D(centred(cv2.pyrDown(pixels)), -1, weights)[inner_half]
+            lessons.cells[index] = as_cells(pixels[inner], without_rim(specks))
             lessons.cover[index, 0] = shrunk(mask[inner].astype(np.float32), STRIDE)
     return lessons
 

@@ -1,19 +1,19 @@
-"""The network cue: about 330 multiplications a pixel."""
+"""The network cue: about 380 multiplications a pixel."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pickglass.runtime.cues import CELL_BYTES, SPECK_STEPS, SPECK_ZERO
 from pickglass.runtime.prepare import EVEN_LEVEL
 
-# How much of a cell's score is left where the network sees a defect near by, but not on this very spot.
-BESIDE_DEFECT = 0.3
 # A defect with few cells counts for more, as if it had about this many.
 FAIR_CELLS = 150
+GREY_SPREAD = 20
 
 
-def _layer(inputs: int, outputs: int, stride: int = 1, dilation: int = 1) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, 3, stride, dilation, dilation, bias=False)
+def _layer(inputs: int, outputs: int, size: int = 3, stride: int = 1, dilation: int = 1) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, size, stride, dilation * (size == 3), dilation, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
 
 
@@ -24,36 +24,40 @@ class WeaveNetwork(nn.Module):
     sure of a thin line.
     """
 
+    centre: Tensor
+    spread: Tensor
+
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.from_pixels = nn.Conv2d(1, channels, 8, 4, 2, bias=False)
-        self.from_specks = nn.Conv2d(1, channels, 4, 2, 1, bias=False)
-        self.near = nn.Sequential(nn.BatchNorm2d(channels), nn.ReLU(), _layer(channels, channels))
+        self.register_buffer("centre", torch.tensor([EVEN_LEVEL] * 16 + [SPECK_ZERO] * 4).view(-1, 1, 1).float())
+        self.register_buffer("spread", torch.tensor([GREY_SPREAD] * 16 + [SPECK_STEPS] * 4).view(-1, 1, 1).float())
+        self.near = nn.Sequential(_layer(CELL_BYTES, channels, size=2), _layer(channels, channels))
         self.far = nn.Sequential(
             _layer(channels, 2 * channels, stride=2),
             _layer(2 * channels, channels, dilation=2),
-            nn.Conv2d(channels, channels, 1),
-            nn.Upsample(scale_factor=2),
+            _layer(channels, channels, size=1)[:2],
         )
-        self.answers = nn.Conv2d(channels, 5, 1)
-        self.answers.bias.data.fill_(-3)  # type: ignore[union-attr]
+        self.presence, self.outline = nn.Conv2d(channels, 1, 1), nn.Conv2d(channels, 4, 1)
+        nn.init.constant_(self.presence.get_parameter("bias"), -3)
 
-    def logits(self, pixels: Tensor, specks: Tensor) -> tuple[Tensor, Tensor]:
-        """Presence at a quarter of the pixels' size, and the outline at half."""
-        near = self.near(self.from_pixels((pixels.float() - EVEN_LEVEL) / 20) + self.from_specks(specks))
-        answers = self.answers((near + self.far(near)).relu())
-        return answers[:, :1], functional.pixel_shuffle(answers[:, 1:], 2)
+    def scaled(self, cells: Tensor) -> Tensor:
+        return (cells.permute(0, 3, 1, 2).float() - self.centre) / self.spread
 
-    def forward(self, pixels: Tensor, specks: Tensor) -> tuple[Tensor, Tensor]:
-        presence, outline = self.logits(pixels, specks)
-        return presence, BESIDE_DEFECT + (1 - BESIDE_DEFECT) * outline.sigmoid()
+    def features(self, cells: Tensor) -> Tensor:
+        near = self.near(self.scaled(cells))
+        return (near + functional.interpolate(self.far(near), scale_factor=2.0)).relu()
 
-    def loss(self, pixels: Tensor, specks: Tensor, cover: Tensor) -> Tensor:
+    def forward(self, cells: Tensor) -> tuple[Tensor, Tensor]:
+        """For each cell, the log-odds of a defect near by, and the chance that each of its quarters is on one."""
+        features = self.features(cells)
+        return self.presence(features), self.outline(features).sigmoid().permute(0, 2, 3, 1)
+
+    def loss(self, cells: Tensor, cover: Tensor) -> Tensor:
         """Cells beside a defect teach only the outline, as nobody can say whether they hold one."""
-        presence, outline = self.logits(pixels, specks)
+        features = self.features(cells)
         marked = (functional.avg_pool2d(cover, 2) > 0.2).float()
         close = functional.max_pool2d(marked, 5, 1, 2)
         weights = 1 - close + marked * (1 + torch.sqrt(FAIR_CELLS / (marked.sum((1, 2, 3), keepdim=True) + 2)))
         entropy = functional.binary_cross_entropy_with_logits
-        close = functional.interpolate(close, scale_factor=2.0)
-        return entropy(presence, marked, weights) + 0.5 * entropy(outline, cover, close)
+        outline_loss = entropy(self.outline(features), functional.pixel_unshuffle(cover, 2), close)
+        return entropy(self.presence(features), marked, weights) + 0.5 * outline_loss

@@ -1,0 +1,43 @@
+"""A matched filter for small spots, fitted to each tile as it comes. It cancels the weave, whichever it is."""
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from pickglass.runtime.geometry import Floats, Image
+from pickglass.runtime.tiling import shrunk
+
+# Keeps a perfectly even image from turning rounding into a defect, in grey levels.
+LEAST_NOISE = 0.15
+
+_WINDOW = 7
+_SPOT = np.outer(*[cv2.getGaussianKernel(_WINDOW, 1.25, cv2.CV_32F)] * 2).reshape(-1, 1)
+_SAMPLED_WINDOWS = 1400
+
+
+def centred(half: Image) -> Floats:
+    """Less everything that is broader than a few yarns."""
+    broad = cv2.resize(cv2.blur(shrunk(half, 4).astype(np.float32), (7, 7)), half.shape[::-1])
+    return cv2.subtract(half.astype(np.float32), broad, dst=broad)
+
+
+def speck_filter(detail: Floats) -> Floats:
+    """For cloth at half size. A spot of one grey level gives a response of about one."""
+    step = int((detail.size / _SAMPLED_WINDOWS) ** 0.5) | 1
+    windows = sliding_window_view(detail, (_WINDOW, _WINDOW))[::step, :: step + 1].reshape(-1, _WINDOW**2)
+    covariance = windows.T @ windows / len(windows)
+    covariance.flat[:: _WINDOW**2 + 1] += 0.01 * covariance.trace() / _WINDOW**2 + LEAST_NOISE**2
+    weights = cv2.solve(covariance, _SPOT, flags=cv2.DECOMP_CHOLESKY)[1]
+    return (weights * _SPOT.max() / (weights.T @ _SPOT)).reshape(_WINDOW, _WINDOW)
+
+
+def against_surroundings(response: Floats, cell: int) -> Floats:
+    """Divides by the usual response near by, in place. Focus, and so contrast, changes across a frame."""
+    usual = cv2.blur(cv2.medianBlur(shrunk(np.abs(response[::2, ::2]), cell // 2), 5), (5, 5))
+    return cv2.multiply(response, cv2.resize(1 / np.maximum(usual, LEAST_NOISE), response.shape[::-1]), dst=response)
+
+
+def without_rim(response: Floats) -> Floats:
+    """A filter mirrors the cloth at the border, which breaks the weave."""
+    response[:2] = response[-2:] = response[:, :2] = response[:, -2:] = 0
+    return response
