@@ -33,7 +33,9 @@ def test_inspect_reports_every_file_and_fails_on_an_unreadable_one(finder_folder
 
 
 def test_mistakes_get_one_clear_line(tmp_path):
-    assert "did you mean 'steps'" in run(tmp_path, "pickglass", "learn", ".", "--out", "m", "--set", "step=1", fails=True)
+    assert "did you mean 'steps'" in run(
+        tmp_path, "pickglass", "learn", ".", "--out", "m", "--set", "step=1", fails=True
+    )
     assert "has no PNG" in run(tmp_path, "pickglass", "learn", ".", "--out", "m", fails=True)
     assert "not a model folder" in run(tmp_path, "pickglass", "inspect", ".", ".", fails=True)
     assert "not in a workspace" in run(tmp_path, "pickglass", "status", fails=True)

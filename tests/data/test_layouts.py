@@ -16,7 +16,9 @@ BOX = Box(20, 10, 30, 16)
 
 def put(root, *names):
     for name in names:
-        write_image(root / name, np.random.default_rng(zlib.crc32(name.encode())).integers(256, size=(80, 100), dtype="u1"))
+        write_image(
+            root / name, np.random.default_rng(zlib.crc32(name.encode())).integers(256, size=(80, 100), dtype="u1")
+        )
 
 
 def put_mask(path, value=255, box=BOX):
@@ -92,7 +94,10 @@ def label_files(box):
         "yolo": ("labels/a.txt", f"0 {(x + width / 2) / 100} {(y + height / 2) / 80} {width / 100} {height / 80}\n\n"),
         "yolo polygon": ("labels/a.txt", "0 " + " ".join(f"{u / 100} {v / 80}" for u, v in outline)),
         "coco": ("annotations/instances.json", json.dumps(coco, ensure_ascii=False, indent=1)),
-        "voc": ("Annotations/a.xml", f"<annotation>\n<object><name>破洞</name><bndbox>{corners}</bndbox></object></annotation>"),
+        "voc": (
+            "Annotations/a.xml",
+            f"<annotation>\n<object><name>破洞</name><bndbox>{corners}</bndbox></object></annotation>",
+        ),
         "labelme": ("images/a.json", json.dumps({"shapes": [shape]}, ensure_ascii=False, indent=1)),
     }
 

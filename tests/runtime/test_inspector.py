@@ -25,7 +25,9 @@ def inspector(finder_folder):
 
 def skewed(frame):
     turn = cv2.getRotationMatrix2D((frame.shape[1] / 2, frame.shape[0] / 2), 2, 1)
-    return cv2.warpAffine(frame, turn, frame.shape[::-1], flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)[16:-16]
+    return cv2.warpAffine(frame, turn, frame.shape[::-1], flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)[
+        16:-16
+    ]
 
 
 DRIFTS = {

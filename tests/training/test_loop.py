@@ -20,7 +20,9 @@ def train(schedule, report=lambda done, measures: None, scores=None, seconds=600
         schedule,
         batch_of=lambda rng: [rng.standard_normal((2, 2, 8, 8), np.float32)],
         loss_of=lambda batch: (network(batch).float() - 1).square().mean(),
-        validate=lambda: {"score": next(scores) if scores else network(torch.zeros(1, 2, 8, 8, device=device())).mean().item()},
+        validate=lambda: {
+            "score": next(scores) if scores else network(torch.zeros(1, 2, 8, 8, device=device())).mean().item()
+        },
     )
     return torch.cat([weight.flatten().float() for weight in network.state_dict().values()])
 
