@@ -36,7 +36,15 @@ VARIANTS: dict[str, dict[str, dict[str, Any]]] = {
         "default": {},
         "noise only": {name: family_named("udcae").presets["paper"][name] for name in PAPER_METHOD},
     },
-    "nndl": {"default": {}, "paper": family_named("nndl").presets["paper"]},
+    "nndl": {
+        "default": {},
+        "paper": family_named("nndl").presets["paper"],
+        # A diagnosis, and no fair figure: it was picked after seeing the warp streaks in good test strips.
+        "no warp cues (picked on test)": {
+            "blurs_px": ((0, 0), (1.5, 1.5), (4, 4), (1, 12)),
+            "poolings_px": ((8, 8), (4, 32)),
+        },
+    },
     "unet": {"default": {}, "switches off": {"input_links": False, "output_links": False, "dilated": False}},
 }
 COMMON_MEASURES = ("pixel_ap", "dice", "found", "defects", "stray_boxes", "good_failed")

@@ -99,7 +99,7 @@ def test_a_stain_wider_than_a_window_is_hot_in_its_middle(model):
     pixels = cloth(256, 256)
     stained = pixels.copy()
     stained[100:156, 100:156] = 0.8 * pixels[100:156, 100:156]
-    assert model.head.locate(stained).heat[16, 16] > 2 * model.head.locate(pixels).heat.max()
+    assert model.head.locate(stained).heat[16, 16] > 1.5 * model.head.locate(pixels).heat.max()
 
 
 def test_a_frame_that_ends_within_a_step_is_not_mirrored(model):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
 from pickglass.config.line import Dimension
 from pickglass.config.strict import Strict
@@ -24,16 +24,18 @@ class Settings(Strict):
     overlap: PositiveInt = 4
     # The cues are the errors after each of these blurs of the residual. The most unusual cue is the heat.
     blurs_px: Gaussians = ((0, 0), (1.5, 1.5), (4, 4), (12, 1), (1, 12))
-    # The weave's strength and the brightness in the approximation are cues too.
-    judge_fit: bool = True
+    # Each cell's own contrast and brightness are cues too.
+    tone_cues: bool = True
     # Every cue is averaged in each of these ways: over a spot, along the weft, and along the warp.
     poolings_px: Gaussians = ((8, 8), (4, 32), (32, 4))
     # Each cue is divided by its mean over about this distance, so that focus and contrast may drift. 0 is off.
     surround_px: Annotated[float, Field(ge=0, le=256)] = 128
+    # Scales how far a cue may stray from its usual value however even the training cloth was. 0 allows nothing.
+    tolerance: NonNegativeFloat = 1
     training_windows: Annotated[int, Field(ge=64)] = 4000
     iterations: PositiveInt = 15
     # The share of held-out good windows above the threshold of the report's window rates.
-    flagged_share: Annotated[float, Field(gt=0, lt=1)] = 0.07
+    flagged_share: Annotated[float, Field(gt=0, lt=1)] = 0.05
 
     @model_validator(mode="after")
     def _steps_are_whole(self) -> Self:
@@ -60,16 +62,21 @@ FAMILY = Family(
     needs="good",
     head="heat_network",
     settings=Settings,
-    space={"window_px": Dimension(choices=[16, 24, 32]), "atoms": Dimension(low=8, high=48, log=True)},
+    space={
+        "window_px": Dimension(choices=[16, 24, 32]),
+        "atoms": Dimension(low=8, high=48, log=True),
+        "tolerance": Dimension(low=0.6, high=1.5),
+    },
     presets={
         "paper": {
             "window_px": 32,
             "atoms": 8,
             "overlap": 1,
             "blurs_px": ((0, 0),),
-            "judge_fit": False,
+            "tone_cues": False,
             "poolings_px": ((0, 0),),
             "surround_px": 0,
+            "tolerance": 0,
         }
     },
     explains=True,

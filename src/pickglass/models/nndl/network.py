@@ -11,12 +11,15 @@ from pickglass.models.blocks.filters import blur_reach, gaussian_blur
 from pickglass.models.nndl import Settings
 from pickglass.models.nndl.dictionary import Matrix
 
-# Cues are scaled so that this share of good cloth lies below 1.
+# Cues are scaled so that at least this share of good cloth lies below 1.
 USUAL_SHARE = 0.995
 # These keep blank cloth from dividing by 0.
 LEAST_LEVEL, LEAST_SPREAD = 0.1, 0.005
-# A dictionary rebuilds a stain or a bald patch well. There the fit has less weave, or is lighter, or darker.
-FIT_SIGNS = [-1.0, 1.0, -1.0]
+# By what share of its usual value each cue may move on good cloth, as feed, focus and light waver.
+ERROR_TOLERANCE = 0.5
+# A dictionary rebuilds a stain or a bald patch well. There the cloth has less contrast, or is lighter, or darker.
+TONE_SIGNS = [-1.0, 1.0, -1.0]
+TONE_TOLERANCES = [0.15, 0.03, 0.03]
 # RGB as the runtime turns it grey.
 GREY_WEIGHTS = (0.299, 0.587, 0.114)
 
@@ -63,7 +66,7 @@ class Approximator(nn.Module):
         windows = torch.from_numpy(basis.T).float().reshape(-1, 1, settings.window_px, settings.window_px)
         self.basis = functional.pixel_unshuffle(windows, step)
         self.errors = nn.ModuleList(_BlurredError(blur, step) for blur in settings.blurs_px)
-        signs = [1.0] * len(self.errors) + (FIT_SIGNS if settings.judge_fit else [])
+        signs = [1.0] * len(self.errors) + (TONE_SIGNS if settings.tone_cues else [])
         self.signs = torch.tensor(signs).view(-1, 1, 1)
         self.surround = _LocalMean((settings.surround_px,) * 2, step, len(signs))
         self.poolings = [_LocalMean(pooling, step, len(signs)) for pooling in settings.poolings_px]
@@ -80,9 +83,9 @@ class Approximator(nn.Module):
         fit = functional.conv_transpose2d(codes, self.basis) / windows
         residual = functional.pixel_shuffle(cells - fit, self.settings.step)
         channels = [error(residual) for error in self.errors]
-        if self.settings.judge_fit:
-            level = fit.mean(1, keepdim=True)
-            channels += [(fit - level).square().mean(1, keepdim=True).sqrt(), level, level]
+        if self.settings.tone_cues:
+            level = cells.mean(1, keepdim=True)
+            channels += [(cells - level).square().mean(1, keepdim=True).sqrt(), level, level]
         cues = torch.cat(channels, 1)
         if self.settings.surround_px:
             cues = cues / (self.surround(cues).abs() + LEAST_LEVEL)
@@ -91,7 +94,10 @@ class Approximator(nn.Module):
     def scale_to(self, good_cues: Tensor) -> None:
         """Put the cues on one scale, given a row of values on good cloth for each."""
         median, usual = torch.from_numpy(np.quantile(good_cues.numpy(), [0.5, USUAL_SHARE], axis=1)).float()
-        self.median, self.spread = median.view(-1, 1, 1), (usual - median).clamp(min=LEAST_SPREAD).view(-1, 1, 1)
+        shares = [ERROR_TOLERANCE] * len(self.errors) + (TONE_TOLERANCES if self.settings.tone_cues else [])
+        tolerated = self.settings.tolerance * torch.tensor(shares * len(self.poolings)) * median.abs()
+        spread = torch.maximum(usual - median, tolerated).clamp(min=LEAST_SPREAD)
+        self.median, self.spread = median.view(-1, 1, 1), spread.view(-1, 1, 1)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         cues, residual = self.cues(pixels)

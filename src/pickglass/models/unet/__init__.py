@@ -18,6 +18,8 @@ class Settings(UShape):
     steps: PositiveInt = 4000
     learning_rate: PositiveFloat = 3e-3
     weight_decay: NonNegativeFloat = 0.05
+    # A few validation images give a noisy score, and many looks would pick a lucky, unsettled network.
+    validations: PositiveInt = 4
     # The paper's three changes to U-Net.
     input_links: bool = True
     output_links: bool = True
