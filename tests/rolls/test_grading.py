@@ -89,12 +89,13 @@ def test_an_unnamed_spot_is_provisional_and_holds_a_roll_that_it_could_fail():
 
 
 def test_cloth_that_was_not_inspected_never_passes():
-    gap, short, wide, empty = (roll_of([], 10_000) for _ in range(4))
+    gap, short, wide, cut, empty = (roll_of([], 10_000) for _ in range(5))
+    cut.frames[2] = cut.frames[2]._replace(columns=800, right=800)
     del gap.frames[4]
     short.closing = Closing(length_m=10.5)
     wide.header.stated_width_mm = 3000
     empty.frames.clear()
-    assert [report_of(roll).verdict for roll in (gap, short, wide, empty)] == ["hold"] * 4
+    assert [report_of(roll).verdict for roll in (gap, short, wide, cut, empty)] == ["hold"] * 5
     assert [(part.along_m, part.length_m) for part in report_of(gap).uninspected] == [(2, 0.5)]
     gap.header.grading = Grading(max_uninspected_m=0.5)
     assert report_of(gap).verdict == "pass"

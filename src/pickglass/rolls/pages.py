@@ -15,6 +15,8 @@ from pickglass.rolls.report import Report
 TEMPLATES = Path(__file__).parent / "assets"
 MOST_STRIPS = 10
 STRIP_LENGTHS_M = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000)
+# The last strip may run over by this share, so that a roll of 100.2 m gets no strip for its last 0.2 m.
+OVERRUN = 0.02
 DEFECT_COLUMNS = ("id", "along_m", "across_mm", "length_mm", "width_mm", "class", "points", "status", "found_as")
 
 
@@ -26,14 +28,16 @@ class Strips(NamedTuple):
 
     @classmethod
     def of(cls, roll_m: float, most: int = MOST_STRIPS) -> "Strips":
-        length = next((length for length in STRIP_LENGTHS_M if roll_m <= length * most), roll_m / most)
-        return cls(length, max(ceil(roll_m / length), 1))
+        length = next((length for length in STRIP_LENGTHS_M if roll_m <= length * (most + OVERRUN)), roll_m / most)
+        return cls(length, max(ceil(roll_m / length - OVERRUN), 1))
 
     def parts(self, along_m: float, length_m: float) -> Iterator[tuple[int, float, float]]:
         """Each strip that a length lies in, with its start and size there as shares of the strip."""
         start, end = along_m / self.length_m, (along_m + length_m) / self.length_m
-        for row in range(int(start), min(max(ceil(end), int(start) + 1), self.rows)):
-            yield row, max(start - row, 0), min(end - row, 1) - max(start - row, 0)
+        first = min(int(start), self.rows - 1)
+        for row in range(first, min(max(ceil(end), first + 1), self.rows)):
+            begins, room = max(start - row, 0), 1 + OVERRUN * (row == self.rows - 1)
+            yield row, begins, min(end - row, room) - begins
 
 
 def environment(*folders: Path) -> Environment:

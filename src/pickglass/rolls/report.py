@@ -118,8 +118,8 @@ def _unseen(header: Header, width: Width, unseen_mm: float) -> list[str]:
     holds = []
     if round(unseen_mm / 1000, 4) > header.grading.max_uninspected_m:
         holds.append(f"{unseen_mm / 1000:.4g} m was not inspected.")
-    if header.stated_width_mm and width.view_mm < LEAST_VIEW_OF_WIDTH * header.stated_width_mm:
-        holds.append(f"The camera sees {width.view_mm:.0f} mm of a roll {header.stated_width_mm:g} mm wide.")
+    if width.view_mm < LEAST_VIEW_OF_WIDTH * (whole_mm := header.stated_width_mm or width.usual_mm):
+        holds.append(f"A frame shows only {width.view_mm:.0f} mm of a roll {whole_mm:.0f} mm wide.")
     return holds
 
 

@@ -14,7 +14,7 @@ from pickglass.rolls.layout import Layout
 from pickglass.rolls.pictures import Worth, note_reviewed
 from pickglass.rolls.records import Records, freeze, insert_mark, load_roll
 from pickglass.rolls.report import Report, report_of
-from pickglass.rolls.roll import Action, ClassName, Mark, Metres, Review, Roll, WidthMm, Words
+from pickglass.rolls.roll import Action, ClassName, Frame, Mark, Metres, Review, Roll, WidthMm, Words
 from pickglass.rolls.sighting import crop_of
 from pickglass.runtime.geometry import Box
 from pickglass.runtime.images import decode_image
@@ -56,19 +56,20 @@ def decide(records: Records, roll_id: str, defect_id: int, decision: Decision) -
 def add_missed(records: Records, roll_id: str, missed: Missed, picture: Callable[[int], bytes | None]) -> Report:
     """`picture` gives a frame's pixels if they are still at hand. Without them the defect counts, with no crop."""
     frame, box = _placed(records.roll(roll_id), missed)
-    content = picture(frame)
-    crop = crop_of(decode_image(content, f"frame {frame}"), box) if content else None
+    # In a length that was not inspected, the frame before it does not show the defect.
+    content = picture(frame.number) if box.y < frame.rows else None
+    crop = crop_of(decode_image(content, f"frame {frame.number}"), box) if content else None
     with records.database.writing() as sql:
         roll = load_roll(sql, roll_id)
-        mark = Mark(len(roll.marks) + 1, frame, box, missed.label or "defect", None)
+        mark = Mark(len(roll.marks) + 1, frame.number, box, missed.label or "defect", None)
         insert_mark(sql, roll_id, mark, crop)
         if content:
-            records.keep(sql, roll_id, frame, content, Worth.REVIEWED)
+            records.keep(sql, roll_id, frame.number, content, Worth.REVIEWED)
         roll.marks.append(mark)
         return _record(sql, roll, "add", [mark.id], missed)
 
 
-def _placed(roll: Roll, missed: Missed) -> tuple[int, Box]:
+def _placed(roll: Roll, missed: Missed) -> tuple[Frame, Box]:
     """The frame that it starts in, and its box there. The box may run on past the frame's end."""
     layout, camera, along_mm = Layout.of(roll), roll.header.camera, missed.along_m * 1000
     frame = layout.frame_at(along_mm)
@@ -80,7 +81,7 @@ def _placed(roll: Roll, missed: Missed) -> tuple[int, Box]:
     y = round((along_mm - layout.places[frame.number].start_mm) / camera.along)
     # Rounded down, since a pixel more could tip a defect of just 75 mm into the next score.
     sides = missed.width_mm / camera.mm_per_pixel, missed.length_mm / camera.along
-    return frame.number, Box(x, y, *(max(int(side + 1e-6), 1) for side in sides))
+    return frame, Box(x, y, *(max(int(side + 1e-6), 1) for side in sides))
 
 
 def _record(sql: Connection, roll: Roll, action: Action, marks: list[int], signed: Signed) -> Report:

@@ -12,7 +12,7 @@ NOTABLE_DIP = 0.95
 
 @dataclass(frozen=True)
 class Width:
-    # Between the selvedges, and of the whole frame. 0 when no frame showed cloth.
+    # Between the selvedges, and of the narrowest frame. 0 when no frame showed cloth.
     usual_mm: float
     view_mm: float
     narrow: list[Stretch]
@@ -34,4 +34,4 @@ class Width:
         elif len(measured) < len(below):
             doubt = f"The width cannot be checked in {len(below) - len(measured)} frames, as an edge is out of view."
         narrow = merged((layout.places[frame.number] for frame in measured), slack_mm=1) if least else []
-        return cls(usual, median(frame.columns for frame in frames) * scale, narrow, doubt)
+        return cls(usual, min(frame.columns for frame in frames) * scale, narrow, doubt)

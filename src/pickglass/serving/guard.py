@@ -15,7 +15,7 @@ from pickglass.errors import PickglassError
 
 SHORTEST_TOKEN = 16
 HEALTH_PATHS = ("/livez", "/healthz", "/readyz")
-IMAGE_PATH_ENDINGS = ("/inspect", "/overlay", "/frames")
+IMAGE_PATHS = re.compile(r"/inspect|/overlay|/rolls/[^/]+/frames")
 MAX_JSON_BYTES = 64 << 10
 PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; style-src 'self' 'unsafe-inline'; "
@@ -86,7 +86,7 @@ class Guard:
         if _from_another_site(headers):
             return _refused(403, "a page of another site may not change anything here")
         too_long = "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_JSON_BYTES
-        if too_long and not scope["path"].endswith(IMAGE_PATH_ENDINGS):
+        if too_long and not IMAGE_PATHS.fullmatch(scope["path"]):
             return _refused(413, f"the body must state its length, of {MAX_JSON_BYTES >> 10} kB at most")
         return None
 
