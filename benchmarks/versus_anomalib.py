@@ -10,8 +10,8 @@ from typing import Annotated, Any
 import numpy as np
 import speed
 import typer
-from over_http import http_speed, served
 from common import PICKGLASS, keep, mpixels_per_s, timed
+from over_http import http_speed, served
 
 from pickglass.config.line import Line
 from pickglass.files import write_json

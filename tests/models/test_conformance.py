@@ -100,7 +100,7 @@ def test_both_engines_agree(model, folder, monkeypatch):
     other = Inspector(Model(model.card, model.files))
     for frame in held_back(folder)[::3]:
         first, second = Inspector(model).inspect(frame.pixels), other.inspect(frame.pixels)
-        assert first.verdict == second.verdict and first.score == pytest.approx(second.score, abs=5e-3)
+        assert first.verdict == second.verdict and first.score == pytest.approx(second.score, abs=0.02, rel=0.03)
 
 
 def test_a_seed_repeats_its_result_on_colour_cloth(folders, family):

@@ -47,7 +47,7 @@ def test_uneven_light_is_evened_at_full_size_and_a_stain_is_not(style):
     frame, _ = frame_of(style, 0, 300, 2500, edges=False)
     frame[100:160, 1200:1260] //= 2
     frame = (frame * np.linspace(0.5, 1.1, 2500)).astype(np.uint8)
-    even = prepare(frame, find_cloth(frame, Preprocess()), Preprocess(), colour=False)
+    even = prepare(frame, find_cloth(frame, Preprocess()).box, Preprocess(), colour=False)
     assert even.shape == frame.shape
     assert [part.mean() for part in np.split(even[200:], 10, axis=1)] == pytest.approx([EVEN_LEVEL] * 10, abs=3)
     assert even[100:160, 1200:1260].mean() < 0.56 * EVEN_LEVEL

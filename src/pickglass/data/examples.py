@@ -47,7 +47,7 @@ class Example:
         )
 
     def prepared(self, cloth: Cloth, settings: Preprocess, colour: bool) -> "Example":
-        return replace(self.cropped(cloth.box), pixels=prepare(self.pixels, cloth, settings, colour))
+        return replace(self.cropped(cloth.core), pixels=prepare(self.pixels, cloth.core, settings, colour))
 
     def cloth(self, settings: Preprocess) -> Cloth:
         if cloth := find_cloth(as_grey(self.pixels), settings):

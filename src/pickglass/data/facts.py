@@ -39,9 +39,9 @@ def _image_facts(root: Path, sample: Sample, preprocess: Preprocess) -> dict[str
     cloth = find_cloth(grey, preprocess)
     if cloth is None:
         return facts | {"shows_cloth": False}
-    body = grey[cloth.box.slices]
+    body = grey[cloth.core.slices]
     # A defect may itself be a bright hole.
-    bright = (body >= SATURATED) if frame.mask is None else (body >= SATURATED) & ~frame.mask[cloth.box.slices]
+    bright = (body >= SATURATED) if frame.mask is None else (body >= SATURATED) & ~frame.mask[cloth.core.slices]
     return facts | {"shows_cloth": True, "detail": _detail(body), "overexposed": round(float(bright.mean()), 3)}
 
 

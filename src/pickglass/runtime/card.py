@@ -29,10 +29,11 @@ class Calibration(Strict):
 
     def in_words(self) -> str:
         scale = " (at an assumed 0.25 mm a pixel)" if self.scale_assumed else ""
+        supported = f"{self.supported_per_100_m2:,.{int(self.supported_per_100_m2 < 10)}f}"
         words = (
-            f"The threshold aims at {self.budget_per_100_m2:g} false alarms per 100 m². It was set on "
+            f"The budget of false alarms is {self.budget_per_100_m2:g} per 100 m². The threshold was set on "
             f"{self.cloth_m2:.3g} m² of held-out good cloth{scale}, which by itself shows only that the rate "
-            f"is below {self.supported_per_100_m2:,.1f} per 100 m² (95% confidence)."
+            f"is below {supported} per 100 m² (95% confidence)."
         )
         if self.supported_per_100_m2 > self.budget_per_100_m2:
             needed = 300 / self.budget_per_100_m2

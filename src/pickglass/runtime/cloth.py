@@ -1,5 +1,6 @@
 """Finding the cloth between its edges. The roll runs down the frame, so the edges are left and right."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from pickglass.runtime.threads import in_parallel
 from pickglass.runtime.tiling import tiles
 
 BAND_PX = 320
+WAVER_PX = 12
 MIN_CLOTH_PX = 16
 # A narrower image is a patch cut from the cloth.
 NARROWEST_WITH_EDGES_PX = 160
@@ -20,7 +22,7 @@ NARROWEST_WITH_EDGES_PX = 160
 FLAT = 0.25
 STEP_PX = 8
 MOST_STEPS = 8
-EDGE_GUARD_PX = 4
+EDGE_GUARD_PX = 5
 SELVEDGE_GAP_PX = 10
 
 
@@ -36,8 +38,29 @@ class Cloth:
         return Box.between(left, self.bands[0].y, right, self.bands[-1].bottom)
 
     @property
+    def core(self) -> Box:
+        """The largest plain rectangle that is all cloth."""
+        return max(_inner(self.bands), *self.bands, key=lambda box: box.area)
+
+    @property
     def area(self) -> int:
         return sum(band.area for band in self.bands)
+
+
+def _inner(bands: Sequence[Box]) -> Box:
+    return Box.between(max(band.x for band in bands), bands[0].y, min(band.right for band in bands), bands[-1].bottom)
+
+
+def _merged(bands: Iterable[Box]) -> tuple[Box, ...]:
+    """Neighbours whose edges differ by little become one band."""
+    runs: list[list[Box]] = []
+    for band in bands:
+        run = [*runs[-1], band] if runs else []
+        if run and max(np.ptp([(each.x, each.right) for each in run], axis=0)) <= WAVER_PX:
+            runs[-1] = run
+        else:
+            runs.append([band])
+    return tuple(map(_inner, runs))
 
 
 def find_cloth(grey: Image, settings: Preprocess) -> Cloth | None:
@@ -53,7 +76,7 @@ def find_cloth(grey: Image, settings: Preprocess) -> Cloth | None:
     widest = min(left for left, _ in found), max(right for _, right in found)
     sides = [span or widest for span in spans]
     pairs = zip(rows, sides, strict=True)
-    return Cloth(tuple(Box.between(left, row.y, right, row.bottom) for row, (left, right) in pairs))
+    return Cloth(_merged(Box.between(left, row.y, right, row.bottom) for row, (left, right) in pairs))
 
 
 def _column_means(band: Image) -> Floats:

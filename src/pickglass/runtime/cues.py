@@ -14,9 +14,9 @@ from pickglass.runtime.specks import against_surroundings, centred, speck_filter
 from pickglass.runtime.tiling import shrunk
 
 STRIDE = 2
-# The network sees cells of 4×4 pixels, each followed by its 2×2 speck responses as bytes.
-CELL_BYTES = 20
-SPECK_STEPS, SPECK_ZERO = 8, 128
+# The network's input holds signed values as bytes around this one, with this many steps to a unit of the specks.
+ZERO, SPECK_STEPS = 128, 8
+_OPPONENTS = np.array([[1, -1, 0], [-0.5, -0.5, 1]], np.float32)
 
 _NETWORK_ALIGN = 8
 # How much of a cell's score is left where the network sees a defect near by, but not on this very spot.
@@ -25,13 +25,20 @@ _BESIDE_DEFECT = 0.3
 _GLARE_WEIGHT, _GLARE_FROM = 2, 5.5
 
 
-def as_cells(grey: Image, specks: Floats) -> NDArray[np.uint8]:
-    """The network's input. Merging whole words is many times quicker than a transposition."""
-    pixels = cv2.copyMakeBorder(grey, 2, 2, 2, 2, cv2.BORDER_CONSTANT, value=EVEN_LEVEL).view(np.int32)
-    steps = cv2.addWeighted(specks, SPECK_STEPS, specks, 0, SPECK_ZERO, dtype=cv2.CV_8U)
-    steps = cv2.copyMakeBorder(steps, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=SPECK_ZERO).view(np.uint16)
-    squares = cv2.merge([steps[0::2], steps[1::2]]).view(np.int32)[..., 0]
-    return cv2.merge([*(pixels[row::4] for row in range(4)), squares]).view(np.uint8)
+def as_cells(pixels: Image, grey: Image, specks: Floats) -> NDArray[np.uint8]:
+    """The network's input: for each 4×4 cell its grey pixels, then 2×2 speck responses, then 2×2 of each tint.
+
+    Merging whole words is many times quicker than a transposition.
+    """
+    halves = [cv2.addWeighted(specks, SPECK_STEPS, specks, 0, ZERO, dtype=cv2.CV_8U)]
+    if pixels.ndim == 3:
+        halves += cv2.split(cv2.transform(shrunk(pixels, 2), np.c_[_OPPONENTS, [ZERO, ZERO]]))
+    rows = cv2.copyMakeBorder(grey, 2, 2, 2, 2, cv2.BORDER_CONSTANT, value=EVEN_LEVEL).view(np.int32)
+    words = [rows[row::4] for row in range(4)]
+    for half in halves:
+        pairs = cv2.copyMakeBorder(half, 1, 1, 1, 1, cv2.BORDER_REPLICATE).view(np.uint16)
+        words.append(cv2.merge([pairs[0::2], pairs[1::2]]).view(np.int32)[..., 0])
+    return cv2.merge(words).view(np.uint8)
 
 
 def quarters_as_map(quarters: Floats) -> Floats:
@@ -66,7 +73,7 @@ class Cues:
     def tints(self) -> Floats:
         """Stains that differ only in colour."""
         coarse = shrunk(self.pixels, 4).astype(np.float32)
-        opponents = cv2.transform(coarse, np.array([[1, -1, 0], [-0.5, -0.5, 1]], np.float32))
+        opponents = cv2.transform(coarse, _OPPONENTS)
         return cv2.resize(cv2.max(*map(_broad_marks, cv2.split(opponents))), self._half.shape[::-1])
 
     def network(self) -> Floats:
@@ -75,11 +82,12 @@ class Cues:
         # Cut down to the size that it needs. Padding would show it a broken weave.
         height, width = (side - side % _NETWORK_ALIGN for side in self.grey.shape)
         seen = np.s_[: height // STRIDE, : width // STRIDE]
-        presence, outline = self._network(as_cells(self.grey[:height, :width], self._signed_specks[seen])[None])
+        cells = as_cells(self.pixels[:height, :width], self.grey[:height, :width], self._signed_specks[seen])
+        presence, outline = self._network(cells[None])
         # On a weave that it never saw, the network's whole answer rises. Only what stands out counts.
         sample = presence[0, 0, ::3, ::3].ravel()
         standing_out = np.maximum(presence[0, 0] - np.partition(sample, len(sample) // 3)[len(sample) // 3], 0)
-        evidence = cv2.resize(without_rim(standing_out), None, fx=2, fy=2)
+        evidence = cv2.resize(without_rim(standing_out, rim=2), None, fx=2, fy=2)
         _add_glare(evidence, self._half[seen])
         weights = cv2.addWeighted(outline[0], 1 - _BESIDE_DEFECT, outline[0], 0, _BESIDE_DEFECT)
         scores = cv2.multiply(evidence, quarters_as_map(weights), dst=evidence)
@@ -99,4 +107,4 @@ def _add_glare(evidence: Floats, half: Image) -> None:
 def _broad_marks(coarse: Floats) -> Floats:
     smooth = cv2.GaussianBlur(coarse, (0, 0), 2)
     surroundings = cv2.medianBlur(shrunk(smooth, 12), 5)
-    return np.abs(against_surroundings(smooth - cv2.resize(surroundings, coarse.shape[::-1]), cell=16))
+    return without_rim(np.abs(against_surroundings(smooth - cv2.resize(surroundings, coarse.shape[::-1]), cell=16)))

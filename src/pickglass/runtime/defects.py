@@ -26,7 +26,7 @@ def joined_regions(mask: Mask, gap: int) -> tuple[NDArray[np.int32], list[Box]]:
 def detections_in(heat: HeatMap) -> list[Detection]:
     """Each warm region that reaches the threshold somewhere, in the frame's pixels."""
     values = heat.values
-    if values.max() < 1:
+    if heat.peak < 1:
         return []
     outline = min(heat.outline, 1)
     regions, boxes = joined_regions(values >= outline, ceil(JOIN_PX / heat.stride))

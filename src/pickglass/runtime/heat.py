@@ -1,6 +1,7 @@
 """A heat map and its place in the frame."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -17,6 +18,10 @@ class HeatMap:
     area: Box
     # The level at which a defect's outline is drawn.
     outline: float
+
+    @cached_property
+    def peak(self) -> float:
+        return float(self.values.max())
 
     def over(self, region: Box, width: int | None = None, height: int | None = None) -> Floats:
         """The map over a region of the frame, resampled to any size. It is 0 outside the cloth."""

@@ -6,16 +6,13 @@ import numpy as np
 
 from pickglass.errors import ImageError, PickglassError
 from pickglass.runtime.cloth import Cloth, find_cloth
-from pickglass.runtime.defects import detections_in
 from pickglass.runtime.geometry import Box, Image
-from pickglass.runtime.heads import ClassifierHead, Detection, FinderHead
-from pickglass.runtime.heat import HeatMap
+from pickglass.runtime.heads import ClassifierHead, Detection
 from pickglass.runtime.images import as_grey
+from pickglass.runtime.locating import locate
 from pickglass.runtime.model import Model
 from pickglass.runtime.prepare import prepare
 from pickglass.runtime.result import GOOD, Defect, Finding, Grade, Inspection
-
-OUTLINE = 0.7
 
 
 class Inspector:
@@ -48,8 +45,8 @@ class Inspector:
         if self.card.likeness:
             result.findings = self.card.likeness.findings(frame, cloth)
         if self.finder:
-            result.heat, detections = _locate(self.finder, frame, cloth, least_score)
-            result.score = round(float(result.heat.values.max()), 4)
+            result.heat, detections = locate(self.finder, frame, cloth, least_score)
+            result.score = round(result.heat.peak, 4)
             if self.classifier and detections:
                 names = name_regions(self.classifier, frame, cloth, [found.box for found in detections])
                 detections = [found._replace(label=name) for found, name in zip(detections, names, strict=True)]
@@ -74,42 +71,17 @@ class Inspector:
         return Defect(box=found.box, score=round(found.score, 4), label=found.label, size_mm=size_mm)
 
 
-def _pixels_for(model: Model, frame: Image, cloth: Cloth) -> Image:
-    return prepare(frame, cloth, model.card.preprocess, model.card.colour)
-
-
-def _locate(finder: Model, frame: Image, cloth: Cloth, least_score: float) -> tuple[HeatMap, list[Detection]]:
-    assert isinstance(finder.head, FinderHead)
-    evidence = finder.head.locate(_pixels_for(finder, frame, cloth))
-    threshold, area, stride = finder.card.threshold, cloth.box, evidence.stride
-    values = evidence.heat / np.float32(threshold)
-    if not np.isfinite(values.max()):
-        raise PickglassError(f"model {finder.id} gave scores that are not numbers; train it again")
-    for band in cloth.bands:
-        rows = values[(band.y - area.y) // stride : (band.bottom - area.y) // stride]
-        rows[:, : (band.x - area.x) // stride] = 0
-        rows[:, -((area.x - band.right) // stride) :] = 0
-    heat = HeatMap(values, stride, area, OUTLINE if evidence.outline is None else evidence.outline / threshold)
-    if evidence.detections is None:
-        return heat, detections_in(heat)
-    return heat, [
-        Detection(found.box.moved(area.x, area.y).within(area), found.score / threshold, found.label)
-        for found in evidence.detections
-        if found.score / threshold >= least_score
-        and any(found.box.moved(area.x, area.y).within(band).area for band in cloth.bands)
-    ]
-
-
 def name_regions(classifier: Model, frame: Image, cloth: Cloth, boxes: list[Box]) -> list[str]:
     """The finder decides that something is a defect, so `good` is never its name."""
     assert isinstance(classifier.head, ClassifierHead)
     in_cloth = [box.moved(-cloth.box.x, -cloth.box.y) for box in boxes]
-    chances = classifier.head.classify_regions(_pixels_for(classifier, frame, cloth), in_cloth)
+    pixels = prepare(frame, cloth.box, classifier.card.preprocess, classifier.card.colour)
+    chances = classifier.head.classify_regions(pixels, in_cloth)
     return [max(sorted(chance.keys() - {GOOD}), key=chance.__getitem__) for chance in chances]
 
 
 def _grade(classifier: Model, frame: Image, cloth: Cloth) -> Grade:
     assert isinstance(classifier.head, ClassifierHead)
-    chances = classifier.head.classify(_pixels_for(classifier, frame, cloth))
+    chances = classifier.head.classify(prepare(frame, cloth.core, classifier.card.preprocess, classifier.card.colour))
     rounded = {label: round(chance, 4) for label, chance in chances.items()}
     return Grade(label=max(chances, key=chances.__getitem__), probabilities=rounded)

@@ -4,8 +4,7 @@ import cv2
 import numpy as np
 
 from pickglass.config.preprocess import Preprocess
-from pickglass.runtime.cloth import Cloth
-from pickglass.runtime.geometry import Floats, Image, bounds
+from pickglass.runtime.geometry import Box, Floats, Image, bounds
 from pickglass.runtime.images import as_grey, as_rgb
 from pickglass.runtime.threads import in_parallel
 from pickglass.runtime.tiling import Tile, padded_to_multiple, shrunk, tiles
@@ -15,24 +14,10 @@ EVEN_LEVEL = 100
 CELLS_A_WINDOW = 16
 
 
-def prepare(frame: Image, cloth: Cloth, settings: Preprocess, colour: bool) -> Image:
-    """Pixels for `cloth.box`, in RGB or grey as the model wants."""
-    pixels = cut_out(frame, cloth)
-    pixels = as_rgb(pixels) if colour else as_grey(pixels)
+def prepare(frame: Image, box: Box, settings: Preprocess, colour: bool) -> Image:
+    """The box's pixels, in RGB or grey as the model wants."""
+    pixels = (as_rgb if colour else as_grey)(frame[box.slices])
     return even_light(pixels, settings.light_px) if settings.light_px else pixels
-
-
-def cut_out(frame: Image, cloth: Cloth) -> Image:
-    """Where a band is narrower than the box, mirrored cloth stands in for the selvedge."""
-    box = cloth.box
-    if cloth.area == box.area:
-        return frame[box.slices]
-    pixels = np.empty((box.height, box.width, *frame.shape[2:]), np.uint8)
-    for band in cloth.bands:
-        pixels[band.y - box.y : band.bottom - box.y] = cv2.copyMakeBorder(
-            frame[band.slices], 0, 0, band.x - box.x, box.right - band.right, cv2.BORDER_REFLECT_101
-        )
-    return pixels
 
 
 def even_light(pixels: Image, window_px: int) -> Image:

@@ -37,7 +37,7 @@ def against_surroundings(response: Floats, cell: int) -> Floats:
     return cv2.multiply(response, cv2.resize(1 / np.maximum(usual, LEAST_NOISE), response.shape[::-1]), dst=response)
 
 
-def without_rim(response: Floats) -> Floats:
+def without_rim(response: Floats, rim: int = _WINDOW // 2) -> Floats:
     """A filter mirrors the cloth at the border, which breaks the weave."""
-    response[:2] = response[-2:] = response[:, :2] = response[:, -2:] = 0
+    response[:rim] = response[-rim:] = response[:, :rim] = response[:, -rim:] = 0
     return response

@@ -19,10 +19,11 @@ class Settings(Schedule):
     tolerance: Share = 0.005
     # The strength of the faintest synthetic defect that the network is taught. At 1 a person sees it at once.
     faintest: float = Field(default=0.2, gt=0, le=1)
-    # The share of crops from other weaves. They keep the network from taking a new batch for a defect.
-    other_weaves: Share = 0.35
-    channels: PositiveInt = 16
-    steps: PositiveInt = 2000
+    # The share of crops from other weaves, which keep the network from taking the next roll for a defect, and the
+    # network's width. Left out, they suit the cloth: a pattern needs a wider network that learns less besides.
+    other_weaves: Share | None = None
+    channels: PositiveInt | None = None
+    steps: PositiveInt = 2600
     batch: PositiveInt = 16
     learning_rate: PositiveFloat = 0.015
     weight_decay: float = Field(default=0.02, ge=0)

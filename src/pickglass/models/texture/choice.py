@@ -23,6 +23,8 @@ TRIAL_DEFECTS = 200
 # The network knows the training roll too well: the next roll's good cloth scores higher. So its limit stays at
 # this share of a faint defect's score, where the budget alone would let it sink lower.
 NETWORK_MARGIN = 0.8
+# Its tail is also heavier than a filter's, most of all on patterned cloth, so it never alarms at lower odds.
+LEAST_LOG_ODDS = 9.5
 LEAST_GAP = 1e-3
 
 
@@ -59,7 +61,7 @@ class Bench:
         for name in chosen:
             usual, limit = self.tails[name].usual, self.tails[name].level(allowed)
             if name == "network":
-                limit = max(limit, NETWORK_MARGIN * float(np.quantile(self.defect_peaks[name], 0.25)))
+                limit = max(limit, LEAST_LOG_ODDS, NETWORK_MARGIN * float(np.quantile(self.defect_peaks[name], 0.25)))
             scales[name] = CueScale(usual=round(usual, 3), limit=round(max(limit, 1.2 * usual + LEAST_GAP), 3))
         return scales
 

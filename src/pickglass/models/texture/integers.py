@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from pickglass.models.texture.network import WeaveNetwork
-from pickglass.runtime.cues import CELL_BYTES
 
 # One bit is left unused, so that sums cannot overflow on a processor without VNNI instructions.
 LARGEST_WEIGHT = 63
@@ -77,7 +76,7 @@ def in_integers(network: WeaveNetwork, cells: Tensor) -> bytes:
     presence = graph.convolved(features, network.presence)
     outline = graph.add("Sigmoid", graph.convolved(features, network.outline))
     outline = graph.add("Transpose", outline, perm=[0, 2, 3, 1])
-    inputs = [helper.make_tensor_value_info("cells", TensorProto.UINT8, ["batch", "rows", "columns", CELL_BYTES])]
+    inputs = [helper.make_tensor_value_info("cells", TensorProto.UINT8, ["batch", "rows", "columns", cells.shape[-1]])]
     outputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in (presence, outline)]
     whole = helper.make_graph(graph.nodes, "weave", inputs, outputs, graph.constants)
     return helper.make_model(whole, opset_imports=[helper.make_opsetid("", 17)], ir_version=8).SerializeToString()

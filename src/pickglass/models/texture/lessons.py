@@ -11,12 +11,13 @@ from pickglass.config.line import Augment
 from pickglass.data.augment import augmented
 from pickglass.data.examples import Example, Examples
 from pickglass.data.synthetic.defects import WOVEN_KINDS, plant
-from pickglass.data.synthetic.shapes import log_uniform
+from pickglass.data.synthetic.shapes import log_uniform, to_image
 from pickglass.data.synthetic.weaves import any_weave, break_rhythm, unsteady
 from pickglass.models.texture import Settings
-from pickglass.runtime.cues import CELL_BYTES, STRIDE, as_cells
+from pickglass.runtime.cues import STRIDE, as_cells
 from pickglass.runtime.geometry import Box, Image, Mask
 from pickglass.runtime.images import as_grey
+from pickglass.runtime.prepare import EVEN_LEVEL
 from pickglass.runtime.specks import LEAST_NOISE, centred, speck_filter, without_rim
 from pickglass.runtime.tiling import shrunk
 
@@ -41,35 +42,35 @@ class Lessons:
 
 
 def make_lessons(examples: Examples, recipe: Augment, settings: Settings, count: int, seed: tuple[int, int]) -> Lessons:
-    rng, side = np.random.default_rng(seed), CROP_PX // STRIDE
+    rng, cells, covers = np.random.default_rng(seed), [], []
     examples = examples[:: len(examples) // MOST_IMAGES + 1]
     recipe = recipe.model_copy(update={"plant_defects": 0})
-    cells = np.empty((count, side // 2 + 1, side // 2 + 1, CELL_BYTES), np.uint8)
-    lessons = Lessons(cells, np.empty((count, 1, side, side), np.float32))
     inner, inner_half = (np.s_[rim:-rim, rim:-rim] for rim in (RIM_PX, RIM_PX // STRIDE))
-    for first in range(0, count, CROPS_A_PIECE):
+    for _ in range(-(-count // CROPS_A_PIECE)):
         piece, marked = _piece(examples, recipe, settings, rng)
         # A tile is far larger than its defects, so its filter is that of clean cloth.
-        weights = speck_filter(detail := centred(cv2.pyrDown(piece)))
+        weights = speck_filter(detail := centred(cv2.pyrDown(as_grey(piece))))
         weights /= max(float(np.abs(cv2.filter2D(detail, -1, weights)[inner_half]).mean()), LEAST_NOISE)
-        for index in range(first, min(first + CROPS_A_PIECE, count)):
+        for _ in range(CROPS_A_PIECE):
             pixels, mask = piece.copy(), marked.copy()
             _spoil(pixels, mask, settings.faintest, rng)
-            specks = cv2.filter2D(centred(cv2.pyrDown(pixels)), -1, weights)[inner_half]
-            lessons.cells[index] = as_cells(pixels[inner], without_rim(specks))
-            lessons.cover[index, 0] = shrunk(mask[inner].astype(np.float32), STRIDE)
-    return lessons
+            specks = cv2.filter2D(centred(cv2.pyrDown(grey := as_grey(pixels))), -1, weights)[inner_half]
+            cells.append(as_cells(pixels[inner], grey[inner], without_rim(specks)))
+            covers.append(shrunk(mask[inner].astype(np.float32), STRIDE))
+    return Lessons(np.array(cells), np.array(covers)[:, None])
 
 
 def _piece(examples: Examples, recipe: Augment, settings: Settings, rng: np.random.Generator) -> tuple[Image, Mask]:
-    size, is_other = CROP_PX + 2 * RIM_PX, rng.random() < settings.other_weaves
-    if is_other and rng.random() < 0.6:
-        return unsteady(any_weave(size, rng), rng), np.zeros((size, size), np.bool_)
+    size, is_other = CROP_PX + 2 * RIM_PX, rng.random() < (settings.other_weaves or 0)
     example = examples[int(rng.integers(len(examples)))]
-    around = _focus(example, rng)
-    crop = augmented(example, DISGUISE if is_other else recipe, rng, (size, size), around=around)
+    if is_other and rng.random() < 0.6:
+        weave = unsteady(any_weave(size, rng), rng)
+        if example.pixels.ndim == 3:
+            weave = to_image(weave[..., None] + example.pixels[::16, ::16].mean(axis=(0, 1)) - EVEN_LEVEL)
+        return weave, np.zeros((size, size), np.bool_)
+    crop = augmented(example, DISGUISE if is_other else recipe, rng, (size, size), around=_focus(example, rng))
     assert crop.mask is not None
-    return as_grey(crop.pixels) if crop.regions else unsteady(as_grey(crop.pixels), rng), crop.mask
+    return crop.pixels if crop.regions else unsteady(crop.pixels, rng), crop.mask
 
 
 def _focus(example: Example, rng: np.random.Generator) -> Box | None:

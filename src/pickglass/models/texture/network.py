@@ -1,15 +1,14 @@
 """The network cue: about 380 multiplications a pixel."""
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pickglass.runtime.cues import CELL_BYTES, SPECK_STEPS, SPECK_ZERO
-from pickglass.runtime.prepare import EVEN_LEVEL
-
 # A defect with few cells counts for more, as if it had about this many.
 FAIR_CELLS = 150
-GREY_SPREAD = 20
+LEAST_SPREAD = 8
 
 
 def _layer(inputs: int, outputs: int, size: int = 3, stride: int = 1, dilation: int = 1) -> nn.Sequential:
@@ -27,11 +26,13 @@ class WeaveNetwork(nn.Module):
     centre: Tensor
     spread: Tensor
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int, cells: NDArray[np.uint8]) -> None:
+        """Some cells show it the centre and spread of each input."""
         super().__init__()
-        self.register_buffer("centre", torch.tensor([EVEN_LEVEL] * 16 + [SPECK_ZERO] * 4).view(-1, 1, 1).float())
-        self.register_buffer("spread", torch.tensor([GREY_SPREAD] * 16 + [SPECK_STEPS] * 4).view(-1, 1, 1).float())
-        self.near = nn.Sequential(_layer(CELL_BYTES, channels, size=2), _layer(channels, channels))
+        values = cells.reshape(-1, cells.shape[-1], 1, 1).astype(np.float32)
+        self.register_buffer("centre", torch.tensor(values.mean(axis=0)))
+        self.register_buffer("spread", torch.tensor(values.std(axis=0)).clamp(min=LEAST_SPREAD))
+        self.near = nn.Sequential(_layer(cells.shape[-1], channels, size=2), _layer(channels, channels))
         self.far = nn.Sequential(
             _layer(channels, 2 * channels, stride=2),
             _layer(2 * channels, channels, dilation=2),
