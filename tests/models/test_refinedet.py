@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -115,3 +117,10 @@ def test_the_export_finds_and_names_defects_in_a_larger_frame(loss):
     found = sorted(head.locate(marked(*regions, shape=(150, 270)).pixels).detections, key=lambda d: -d.score)
     for box, label, _ in regions:
         assert overlap(next(d.box for d in found if d.label == label), box) > 0.5
+
+
+def test_the_tightest_copy_of_a_photograph_is_drawn_most():
+    sides = {"a.rf.1.jpg": 30, "a.rf.2.jpg": 20, "b.jpg": 40}
+    examples = [replace(marked(Region(Box(9, 9, side, side), "hole")), name=name) for name, side in sides.items()]
+    loose, tight, alone = Crops(job_of(examples), Settings(**SMALL)).weights["hole"]
+    assert 0 < loose < alone < tight

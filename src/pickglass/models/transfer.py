@@ -20,6 +20,8 @@ class Transfer(Schedule):
     freeze_depthwise: bool = True
     # Stretch the training cloth's own grain to a photograph's contrast, and compress what lies far beyond it.
     stretch_contrast: bool = True
+    # Inspect the cloth upside down as well, at half the speed. It needs the line's `augment.flip`.
+    second_look: bool = True
 
     @field_serializer("weights", when_used="json")
     def _without_folder(self, weights: str) -> str:

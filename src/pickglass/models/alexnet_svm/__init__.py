@@ -15,7 +15,8 @@ GRADERS = ("softmax", *(f"svm{depth}" for depth in range(1, DEPTHS + 1)))
 
 
 class Settings(Transfer):
-    steps: PositiveInt = 800
+    steps: PositiveInt = 1000
+    validations: PositiveInt = 4
     batch: int = Field(32, ge=2)
     learning_rate: PositiveFloat = 5e-4
     weight_decay: NonNegativeFloat = 0.05
@@ -66,6 +67,7 @@ FAMILY = Family(
             "transpose": False,
             "grader": "svm5",
             "label_smoothing": 0,
+            "second_look": False,
             "optimizer": "sgd",
             "learning_rate": 1e-4,
             "momentum": 0.9,

@@ -73,7 +73,8 @@ def fit(job: Job, settings: Settings) -> Fitted:
         validate=validate,
     )
     with torch.no_grad():
-        graders = Graders(network, _fitted_svms(network, windows, settings, job.seed)).to(device())
+        svms = _fitted_svms(network, windows, settings, job.seed)
+        graders = Graders(network, svms, settings.second_look and job.augment.flip).to(device())
         logits = {split: exam.logits(graders) for split, exam in exams.items()}
     measures = {
         f"{split} {name} {grader}": value

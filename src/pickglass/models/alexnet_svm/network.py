@@ -50,12 +50,19 @@ class FineTuned(nn.Module):
 class Graders(nn.Module):
     """Gives every grader's logits, then the mean activation at each depth."""
 
-    def __init__(self, network: FineTuned, svms: Sequence[nn.Module]) -> None:
+    def __init__(self, network: FineTuned, svms: Sequence[nn.Module], second_look: bool) -> None:
         super().__init__()
         self.network = network
         self.svms = nn.ModuleList(svms)
+        self.second_look = second_look
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
+        logits, stages = self._look(pixels)
+        if self.second_look:
+            logits = (logits + self._look(pixels.flip(2, 3))[0]) / 2
+        return logits, *(stage.abs().mean(1) for stage in stages)
+
+    def _look(self, pixels: Tensor) -> tuple[Tensor, list[Tensor]]:
         logits, stages = self.network(pixels)
         margins = [svm(pooled(stage)) for svm, stage in zip(self.svms, stages, strict=True)]
-        return torch.stack([logits, *margins], 1), *(stage.abs().mean(1) for stage in stages)
+        return torch.stack([logits, *margins], 1), stages

@@ -11,6 +11,7 @@ from pickglass.models.transfer import Transfer
 
 class Settings(Transfer):
     steps: PositiveInt = 3600
+    validations: PositiveInt = 5
     learning_rate: PositiveFloat = 6e-4
     weight_decay: NonNegativeFloat = 0.05
     frozen_stages: NonNegativeInt = 2
@@ -35,8 +36,6 @@ class Settings(Transfer):
     transpose: bool = True
     # `quality` scores a box by how well it fits. `multibox` is RefineDet's own loss.
     loss: Literal["quality", "multibox"] = "quality"
-    # Inspect each tile upside down as well, at half the speed. It needs the line's `augment.flip`.
-    second_look: bool = True
 
 
 FAMILY = Family(

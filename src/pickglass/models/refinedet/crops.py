@@ -1,6 +1,7 @@
 """Training batches: crops at the network's scale, most of them around a defect of an evenly drawn class."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -24,6 +25,9 @@ TYPICAL_BOX_PX, SMALL_BOX_PX = 64, 6
 # A class keeps to one direction when its median box is this many times longer one way.
 DIRECTED_ASPECT = 2
 SMALLEST_CROP = 64
+# Roboflow names each copy of a photograph with this and a hash.
+EXPORTED_COPY = ".rf."
+TIGHTNESS_POWER, LEAST_COPY_WEIGHT = 6, 0.05
 
 
 class Crops:
@@ -31,6 +35,8 @@ class Crops:
         self.examples, self.settings = job.train, settings
         # Synthetic defects are not of the labelled classes.
         self.recipe = job.augment.model_copy(update={"plant_defects": 0})
+        # The box around a turned box is looser than the defect, most of all for a long, thin one.
+        self.upright_recipe = self.recipe.model_copy(update={"rotate_degrees": 0})
         self.boxes: dict[str, list[tuple[int, Box]]] = defaultdict(list)
         shapes = []
         for index, example in enumerate(job.train):
@@ -40,6 +46,8 @@ class Crops:
         if not self.boxes:
             raise PickglassError("refinedet has nothing to learn from: no labelled defect lies on the cloth")
         self.classes = sorted(self.boxes)
+        weights = _copy_weights(job.train)
+        self.weights = {label: weights[[index for index, _ in boxes]] for label, boxes in self.boxes.items()}
         self.frame_shape = np.median(shapes, axis=0)
         sizes = [np.array([box[2:] for _, box in boxes]) for boxes in self.boxes.values()]
         self.scale = self._scale(np.concatenate(sizes))
@@ -75,8 +83,9 @@ class Crops:
 
     def _crop(self, rng: np.random.Generator, size: tuple[int, int], scale: float) -> Example:
         if rng.random() < AROUND_DEFECTS:
-            boxes = self.boxes[self.classes[rng.integers(len(self.classes))]]
-            index, box = boxes[rng.integers(len(boxes))]
+            label = self.classes[rng.integers(len(self.classes))]
+            weights = self.weights[label]
+            index, box = self.boxes[label][rng.choice(len(weights), p=weights / weights.sum())]
             example = self.examples[index]
         else:
             example = self.examples[int(rng.integers(len(self.examples)))]
@@ -85,7 +94,22 @@ class Crops:
         point = Box(box.x + int(rng.integers(box.width)), box.y + int(rng.integers(box.height)), 1, 1)
         near = point.grown(round(1.2 * max(size) / scale)).within(bounds(example.pixels))
         around = point.moved(-near.x, -near.y).scaled(scale)
-        return augmented(_at_scale(example.cropped(near), scale), self.recipe, rng, size, around=around)
+        recipe = self.upright_recipe if example.rough else self.recipe
+        return augmented(_at_scale(example.cropped(near), scale), recipe, rng, size, around=around)
+
+
+def _copy_weights(examples: Sequence[Example]) -> NDArray[np.float64]:
+    """How often to draw each image. Of a labelling tool's turned copies, the one with the tightest boxes leads."""
+    copies = defaultdict(list)
+    for index, example in enumerate(examples):
+        photograph, labels = example.name.split(EXPORTED_COPY)[0], sorted(region.label for region in example.regions)
+        copies[photograph, *labels].append((index, sum(region.box.area for region in example.regions) + 1))
+    weights = np.ones(len(examples))
+    for group in copies.values():
+        indices, areas = np.array(group).T
+        tightness = np.maximum((areas.min() / areas) ** TIGHTNESS_POWER, LEAST_COPY_WEIGHT)
+        weights[indices] = tightness / tightness.mean()
+    return weights
 
 
 def _at_scale(example: Example, scale: float) -> Example:
