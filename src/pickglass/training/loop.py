@@ -73,6 +73,10 @@ def train_network(
     optimizer = _optimizer(network, schedule)
     progress = restore_checkpoint(job.checkpoints, network, optimizer) or Progress()
     started, losses = time.monotonic() - progress.seconds, []
+    # torch.manual_seed would take a millisecond a step, seeding devices that are not there.
+    dropout = (
+        torch.cuda.default_generators[torch.cuda.current_device()] if on.type == "cuda" else torch.default_generator
+    )
     network.train()
     while not progress.finished:
         progress.step += 1
@@ -83,7 +87,7 @@ def train_network(
             done = min(max(done, progress.seconds / job.seconds), 1)
         # Each step has its own seed, so that a resumed run repeats an unbroken one.
         rng = np.random.default_rng((job.seed, progress.step))
-        torch.manual_seed(int(rng.integers(1 << 62)))
+        dropout.manual_seed(int(rng.integers(1 << 62)))
         for group in optimizer.param_groups:
             group["lr"] = _rate(schedule, done)
         with torch.autocast(on.type, half, enabled=half is not None):

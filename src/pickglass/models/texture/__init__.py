@@ -16,7 +16,7 @@ class Settings(Schedule):
         default=["specks", "shades", "tints", "network"], min_length=1
     )
     # A cheaper set of cues is kept if it scores within this much of the best.
-    tolerance: Share = 0.005
+    tolerance: Share = 0.01
     # The strength of the faintest synthetic defect that the network is taught. At 1 a person sees it at once.
     faintest: float = Field(default=0.2, gt=0, le=1)
     # The share of crops from other weaves, which keep the network from taking the next roll for a defect, and the

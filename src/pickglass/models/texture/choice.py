@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
+from math import isqrt
 
 import numpy as np
 
 from pickglass.data.examples import Example
 from pickglass.data.planting import PLOT_PX, with_defects
 from pickglass.errors import PickglassError
+from pickglass.evaluation.curves import Ranking
 from pickglass.evaluation.peaks import good_cells
 from pickglass.runtime.cues import STRIDE, Cues
 from pickglass.runtime.engine import Engine
@@ -20,6 +22,7 @@ from pickglass.training.tail import Tail
 # Rough milliseconds a Mpixel. Measured times would make the choice differ from run to run.
 COSTS: dict[CueName, float] = {"specks": 0.5, "shades": 0.6, "tints": 1.5, "network": 2.5}
 TRIAL_DEFECTS = 200
+SAMPLES_A_FRAME = 16_000
 # The network knows the training roll too well: the next roll's good cloth scores higher. So its limit stays at
 # this share of a faint defect's score, where the budget alone would let it sink lower.
 NETWORK_MARGIN = 0.8
@@ -49,11 +52,19 @@ class Bench:
             raise PickglassError("no good cloth is held out to weigh the cues on; add good images")
         self.tails = {name: Tail.of(cells[name]) for name in names}
         peaks: dict[CueName, list[float]] = {name: [] for name in names}
+        samples: dict[CueName, list[Floats]] = {name: [] for name in names}
+        truths = []
         for example in _with_trial_defects(held_out, np.random.default_rng((seed, 2))):
+            assert example.mask is not None
+            step = max(isqrt(example.mask.size // SAMPLES_A_FRAME) // STRIDE, 1)
+            truths.append(example.mask[:: STRIDE * step, :: STRIDE * step].ravel())
             for name in names:
                 scores = _scores(name, example.pixels, network)
                 peaks[name] += [_peak(scores, region.box) for region in example.regions]
+                samples[name].append(scores[::step, ::step].ravel())
         self.defect_peaks = {name: np.array([peaks[name]], np.float32) for name in names}
+        self._samples = {name: np.concatenate(samples[name])[None] for name in names}
+        self._truth = np.concatenate(truths)[None]
 
     def scales(self, chosen: Sequence[CueName], false_alarms_per_pixel: float) -> dict[CueName, CueScale]:
         """The chosen cues share the budget equally."""
@@ -65,15 +76,23 @@ class Bench:
             scales[name] = CueScale(usual=round(usual, 3), limit=round(max(limit, 1.2 * usual + LEAST_GAP), 3))
         return scales
 
-    def recall(self, scales: dict[CueName, CueScale]) -> float:
-        heats = [as_heat(name, self.defect_peaks[name], scale) for name, scale in scales.items()]
-        return float((np.max(heats, axis=0) >= 1).mean())
+    def merit(self, scales: dict[CueName, CueScale]) -> float:
+        """The mean of the share of defects that reach the threshold, and of the pixels' average precision."""
+
+        def heat(scores: dict[CueName, Floats]) -> Floats:
+            return np.max([as_heat(name, scores[name], scale) for name, scale in scales.items()], axis=0).clip(0)
+
+        pixels = Ranking.empty()
+        pixels.count(heat(self._samples), self._truth)
+        return (float((heat(self.defect_peaks) >= 1).mean()) + pixels.average_precision) / 2
 
     def choose(self, false_alarms_per_pixel: float, tolerance: float, kept: set[CueName]) -> dict[CueName, CueScale]:
         sets = [chosen for size in range(len(self.names)) for chosen in combinations(self.names, size + 1)]
         options = [self.scales(chosen, false_alarms_per_pixel) for chosen in sets if kept <= set(chosen)]
-        best = max(map(self.recall, options))
-        good_enough = [scales for scales in options if self.recall(scales) >= best - tolerance]
+        merits = [self.merit(scales) for scales in options]
+        good_enough = [
+            scales for scales, merit in zip(options, merits, strict=True) if merit >= max(merits) - tolerance
+        ]
         return min(good_enough, key=lambda scales: sum(COSTS[name] for name in scales))
 
 

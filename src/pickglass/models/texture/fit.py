@@ -26,7 +26,7 @@ def fit(job: Job, settings: Settings) -> Fitted:
     kept: set[CueName] = {name for name in names if name in ("specks", "tints")}
     budget = job.false_alarms_per_pixel
     scales = bench.choose(budget, settings.tolerance, kept)
-    measures = {f"trial recall of {name} alone": bench.recall(bench.scales([name], budget)) for name in names}
-    measures[f"trial recall of those kept: {', '.join(scales)}"] = bench.recall(scales)
+    measures = {f"merit of {name} alone": bench.merit(bench.scales([name], budget)) for name in names}
+    measures[f"merit of those kept: {', '.join(scales)}"] = bench.merit(scales)
     kept_files = files if "network" in scales else {}
     return Fitted(TextureSettings(cues=scales), kept_files, least_threshold=1, calibrated=True, extras=Extras(measures))
