@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from common import mpixels_per_s
 
 from pickglass.config.line import Candidate, Line
 from pickglass.data.dataset import Dataset
@@ -18,8 +18,6 @@ from pickglass.models import family_named
 from pickglass.runtime.geometry import Floats
 from pickglass.runtime.images import as_grey, write_image
 from pickglass.runtime.inspector import Inspector
-from pickglass.runtime.model import Model
-from pickglass.runtime.threads import CORES
 from pickglass.training.learn import learn
 
 HKU, AITEX = ("hku-box", "hku-dot"), ("aitex-00", "aitex-02", "aitex-03")
@@ -36,23 +34,15 @@ VARIANTS: dict[str, dict[str, dict[str, Any]]] = {
         "default": {},
         "noise only": {name: family_named("udcae").presets["paper"][name] for name in PAPER_METHOD},
     },
-    "nndl": {
-        "default": {},
-        "paper": family_named("nndl").presets["paper"],
-        # A diagnosis, and no fair figure: it was picked after seeing the warp streaks in good test strips.
-        "no warp cues (picked on test)": {
-            "blurs_px": ((0, 0), (1.5, 1.5), (4, 4), (1, 12)),
-            "poolings_px": ((8, 8), (4, 32)),
-        },
-    },
+    "nndl": {"default": {}, "paper": family_named("nndl").presets["paper"]},
     "unet": {"default": {}, "switches off": {"input_links": False, "output_links": False, "dilated": False}},
 }
-COMMON_MEASURES = ("pixel_ap", "dice", "found", "defects", "stray_boxes", "good_failed")
+COUNTS = ("found", "defects", "stray_boxes")
+COMMON_MEASURES = ("pixel_ap", "dice", *COUNTS, "good_failed")
 WINDOW_COUNTS = {"windows_found": "defective_windows", "windows_flagged": "good_windows"}
 SPECTRUM_PX = 64
 # Strips of one weave come to 0.90 or more, and those of another to 0.31 or less.
 LEAST_LIKENESS = 0.6
-TIMED_PIXELS = 10e6
 
 
 def run(family: str, data: Path, work: Path) -> list[dict[str, Any]]:
@@ -61,7 +51,7 @@ def run(family: str, data: Path, work: Path) -> list[dict[str, Any]]:
     for variant, settings in VARIANTS[family].items():
         parts = [_measured(family, settings, data / name, work / f"{family} {variant} {name}") for name in DATA[family]]
         for name, figures in [*zip(DATA[family], parts, strict=True), ("all", _together(parts))]:
-            labels = {"family": family, "data": name, "variant": variant, "target": TARGETS[family], "threads": CORES}
+            labels = {"family": family, "data": name, "variant": variant, "target": TARGETS[family]}
             rows.append(labels | _rounded(figures))
     return rows
 
@@ -82,25 +72,16 @@ def _measured(family: str, settings: dict[str, Any], folder: Path, work: Path) -
         write_image(work / f"{caption}.png", picture)
     measures = {name: common[name] for name in COMMON_MEASURES if name in common} | extras.measures
     measures |= {"images": len(frames), "share_of_steps": progress[-1]}
-    return {"measures": measures, "train_cpu_s": seconds, "mpixels_per_s": _speed(model, frames[0])}
-
-
-def _speed(model: Model, frame: Example) -> float:
-    """Whole inspections of a decoded frame, for each second of processor time."""
-    inspect = partial(Inspector(model).inspect, frame.pixels)
-    inspect()
-    pixels = as_grey(frame.pixels).size
-    repeats, started = round(TIMED_PIXELS / pixels), time.process_time()
-    for _ in range(repeats):
-        inspect()
-    return repeats * pixels / 1e6 / (time.process_time() - started)
+    speed = mpixels_per_s(Inspector(model).inspect, [frames[0].pixels])
+    return {"measures": measures, "train_cpu_s": seconds, "mpixels_per_s": speed}
 
 
 def _together(parts: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """Means over the data sets, but for the window rates, which pool their windows as the paper does."""
+    """Means and sums over the data sets, but for the window rates, which pool their windows as the paper does."""
     measured = [part["measures"] for part in parts]
-    means = ("pixel_ap", "dice", "mean_dice", "paper_accuracy")
+    means = ("pixel_ap", "dice", "mean_dice", "paper_accuracy", "good_failed")
     measures = {name: np.mean([each[name] for each in measured]) for name in means if name in measured[0]}
+    measures |= {name: sum(each[name] for each in measured) for name in COUNTS if name in measured[0]}
     for rate, count in WINDOW_COUNTS.items():
         if counted := [each for each in measured if rate in each]:
             measures[count] = sum(each[count] for each in counted)

@@ -3,19 +3,24 @@ from itertools import islice, pairwise
 import numpy as np
 import pytest
 import torch
+from support import frame_of
 
 from pickglass.config.line import Candidate, Line
 from pickglass.data.examples import Example, Examples
 from pickglass.data.manifest import Sample
 from pickglass.data.synthetic.cloth import make_style, weave_cloth
 from pickglass.data.synthetic.datasets import write_finder_set
+from pickglass.data.synthetic.defects import WOVEN_KINDS, plant
+from pickglass.data.synthetic.weaves import unsteady
 from pickglass.errors import PickglassError
 from pickglass.models.candidates import settings_of
 from pickglass.models.nndl import FAMILY, Settings
 from pickglass.models.nndl.dictionary import dictionaries, good_windows
 from pickglass.models.nndl.explain import entropy_index
 from pickglass.models.nndl.network import Approximator
+from pickglass.runtime.geometry import Box
 from pickglass.runtime.heads.heat_network import HeatNetwork
+from pickglass.runtime.inspector import Inspector
 from pickglass.training.learn import learn, training_data
 
 STYLE = make_style("twill", 1, colour=False)
@@ -95,11 +100,38 @@ def test_report_has_window_rates_and_atoms(folder, model):
     assert "The dictionary's atoms" in extras.figures
 
 
-def test_a_stain_wider_than_a_window_is_hot_in_its_middle(model):
-    pixels = cloth(256, 256)
-    stained = pixels.copy()
-    stained[100:156, 100:156] = 0.8 * pixels[100:156, 100:156]
-    assert model.head.locate(stained).heat[16, 16] > 1.5 * model.head.locate(pixels).heat.max()
+@pytest.fixture(scope="module")
+def default_inspector(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wide twill")
+    counts = {"train_good": 10, "train_defective": 0, "test_good": 0, "test_defective": 0}
+    write_finder_set(folder, STYLE, seed=1, height=256, width=512, edges=False, **counts)
+    return Inspector(learn(folder, Line(candidates=[Candidate(family="nndl")])).model)
+
+
+def new_frame(seed):
+    return frame_of(STYLE, seed, 256, 512, edges=False)[0]
+
+
+@pytest.mark.parametrize("kind", WOVEN_KINDS)
+def test_the_default_finds_a_plain_defect_and_nothing_else(default_inspector, kind):
+    pixels = new_frame(WOVEN_KINDS.index(kind))
+    planted = plant(pixels, kind, np.random.default_rng(0))
+    defects = default_inspector.inspect(pixels).defects
+    assert defects and all(defect.box.within(planted.box).area for defect in defects)
+
+
+def test_a_stain_wider_than_a_window_is_found(default_inspector):
+    """The dictionary rebuilds its middle, so only its edge is hot."""
+    pixels, stain = new_frame(0), Box(200, 100, 56, 56)
+    pixels[stain.slices] = 0.8 * pixels[stain.slices]
+    defects = default_inspector.inspect(pixels).defects
+    assert defects and all(defect.box.within(stain).area for defect in defects)
+
+
+def test_the_default_passes_good_cloth_with_streaks_and_an_uneven_feed(default_inspector):
+    # The top and bottom rows of unsteady cloth may be mirrored, which breaks a twill.
+    frames = [unsteady(new_frame(seed), np.random.default_rng(seed))[8:-8] for seed in range(20)]
+    assert not any(default_inspector.inspect(frame).defects for frame in frames)
 
 
 def test_a_frame_that_ends_within_a_step_is_not_mirrored(model):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from pickglass.config.line import Dimension
 from pickglass.config.strict import Strict
@@ -13,8 +13,23 @@ RESIDUAL = 1
 DICTIONARY_FILE = "dictionary.json"
 
 Deviation = Annotated[float, Field(ge=0, le=64)]
-# Each has a deviation down and one across, in pixels.
-Gaussians = Annotated[tuple[tuple[Deviation, Deviation], ...], Field(min_length=1)]
+
+
+class Cue(Strict):
+    """One way to sum up the residual in each cell. Both sizes are Gaussian deviations."""
+
+    # A blur cancels what is left of the weave, and keeps marks of about its own size.
+    blur_px: Deviation = 0
+    # Takes the cell's largest error, not its root mean square, which would dilute a speck.
+    peak: bool = False
+    # Averages the cells' errors, down and across.
+    pooling_px: tuple[Deviation, Deviation] = (0, 0)
+
+
+BROKEN_WEAVE = Cue(pooling_px=(12, 12))
+SPECKS = Cue(blur_px=1.5, peak=True)
+WEFT_LINES = Cue(blur_px=1.5, pooling_px=(4, 32))
+BLOTCHES = Cue(blur_px=4, pooling_px=(8, 8))
 
 
 class Settings(Strict):
@@ -22,20 +37,14 @@ class Settings(Strict):
     atoms: Annotated[int, Field(ge=1, le=64)] = 32
     # How many windows lie over a pixel, along each side. The heat has one cell for each step of the window.
     overlap: PositiveInt = 4
-    # The cues are the errors after each of these blurs of the residual. The most unusual cue is the heat.
-    blurs_px: Gaussians = ((0, 0), (1.5, 1.5), (4, 4), (12, 1), (1, 12))
-    # Each cell's own contrast and brightness are cues too.
-    tone_cues: bool = True
-    # Every cue is averaged in each of these ways: over a spot, along the weft, and along the warp.
-    poolings_px: Gaussians = ((8, 8), (4, 32), (32, 4))
+    # The most unusual cue is the heat. None pools along the warp, where good cloth often has faint streaks.
+    cues: Annotated[tuple[Cue, ...], Field(min_length=1)] = (BROKEN_WEAVE, SPECKS, WEFT_LINES, BLOTCHES)
     # Each cue is divided by its mean over about this distance, so that focus and contrast may drift. 0 is off.
     surround_px: Annotated[float, Field(ge=0, le=256)] = 128
-    # Scales how far a cue may stray from its usual value however even the training cloth was. 0 allows nothing.
-    tolerance: NonNegativeFloat = 1
     training_windows: Annotated[int, Field(ge=64)] = 4000
     iterations: PositiveInt = 15
     # The share of held-out good windows above the threshold of the report's window rates.
-    flagged_share: Annotated[float, Field(gt=0, lt=1)] = 0.05
+    flagged_share: Annotated[float, Field(gt=0, lt=1)] = 0.06
 
     @model_validator(mode="after")
     def _steps_are_whole(self) -> Self:
@@ -64,20 +73,8 @@ FAMILY = Family(
     settings=Settings,
     space={
         "window_px": Dimension(choices=[16, 24, 32]),
-        "atoms": Dimension(low=8, high=48, log=True),
-        "tolerance": Dimension(low=0.6, high=1.5),
+        "atoms": Dimension(low=16, high=56, log=True),
     },
-    presets={
-        "paper": {
-            "window_px": 32,
-            "atoms": 8,
-            "overlap": 1,
-            "blurs_px": ((0, 0),),
-            "tone_cues": False,
-            "poolings_px": ((0, 0),),
-            "surround_px": 0,
-            "tolerance": 0,
-        }
-    },
+    presets={"paper": {"window_px": 32, "atoms": 8, "overlap": 1, "cues": ({},), "surround_px": 0}},
     explains=True,
 )

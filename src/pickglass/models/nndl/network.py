@@ -8,43 +8,23 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pickglass.models.blocks.filters import blur_reach, gaussian_blur
-from pickglass.models.nndl import Settings
+from pickglass.models.nndl import Cue, Settings
 from pickglass.models.nndl.dictionary import Matrix
 
-# Cues are scaled so that at least this share of good cloth lies below 1.
-USUAL_SHARE = 0.995
+# Cues are scaled so that this share of good cloth lies below 1. So far out, they give false alarms about equally.
+USUAL_SHARE = 0.999
 # These keep blank cloth from dividing by 0.
 LEAST_LEVEL, LEAST_SPREAD = 0.1, 0.005
-# By what share of its usual value each cue may move on good cloth, as feed, focus and light waver.
-ERROR_TOLERANCE = 0.5
-# A dictionary rebuilds a stain or a bald patch well. There the cloth has less contrast, or is lighter, or darker.
-TONE_SIGNS = [-1.0, 1.0, -1.0]
-TONE_TOLERANCES = [0.15, 0.03, 0.03]
 # RGB as the runtime turns it grey.
 GREY_WEIGHTS = (0.299, 0.587, 0.114)
-
-
-class _BlurredError(nn.Module):
-    """The root mean square of the blurred residual in each cell."""
-
-    def __init__(self, deviations: tuple[float, float], cell: int) -> None:
-        super().__init__()
-        # A wide blur changes slowly, so it need not be taken at every pixel.
-        down, across = (gcd(cell, 4 if deviation >= 4 else 2 if deviation >= 1.5 else 1) for deviation in deviations)
-        self.blur = gaussian_blur(*deviations, strides=(down, across))
-        self.mean = nn.AvgPool2d((cell // down, cell // across))
-
-    def forward(self, residual: Tensor) -> Tensor:
-        blurred = self.blur(residual)
-        return self.mean(blurred * blurred).sqrt()
 
 
 class _LocalMean(nn.Module):
     """A Gaussian mean of the cells around each cell, which stays a mean at the edge."""
 
-    def __init__(self, deviations: tuple[float, float], cell: int, channels: int) -> None:
+    def __init__(self, deviations: tuple[float, float], cell: int) -> None:
         super().__init__()
-        self.blur = gaussian_blur(deviations[0] / cell, deviations[1] / cell, channels)
+        self.blur = gaussian_blur(deviations[0] / cell, deviations[1] / cell)
         self.reach = cell * blur_reach(max(deviations) / cell)
 
     def coverage(self, cells: Tensor) -> Tensor:
@@ -53,6 +33,29 @@ class _LocalMean(nn.Module):
 
     def forward(self, cells: Tensor) -> Tensor:
         return self.blur(cells) / self.coverage(cells)
+
+
+class _Excess(nn.Module):
+    """By how much one cue's error in each cell exceeds that of the cloth around it."""
+
+    def __init__(self, cue: Cue, cell: int, surround_px: float) -> None:
+        super().__init__()
+        # A wide blur changes slowly, so it need not be taken at every pixel.
+        stride = gcd(cell, max(int(cue.blur_px), 1))
+        self.blur = gaussian_blur(cue.blur_px, cue.blur_px, strides=(stride, stride))
+        self.to_cells = (nn.MaxPool2d if cue.peak else nn.AvgPool2d)(cell // stride)
+        self.surround = _LocalMean((surround_px, surround_px), cell)
+        self.pooling = _LocalMean(cue.pooling_px, cell)
+        self.reach = blur_reach(cue.blur_px) + self.surround.reach + self.pooling.reach
+
+    def forward(self, residual: Tensor) -> Tensor:
+        blurred = self.blur(residual)
+        error = self.to_cells(blurred * blurred).sqrt()
+        if self.surround.reach:
+            usual = self.surround(error)
+            error = (error - usual) / (usual + LEAST_LEVEL)
+        # A mean over fewer cells is noisier, and would put the false alarms at the frame's edges.
+        return self.pooling(error) * self.pooling.coverage(error).sqrt()
 
 
 class Approximator(nn.Module):
@@ -65,42 +68,25 @@ class Approximator(nn.Module):
         basis *= strengths > 1e-6 * strengths[0]
         windows = torch.from_numpy(basis.T).float().reshape(-1, 1, settings.window_px, settings.window_px)
         self.basis = functional.pixel_unshuffle(windows, step)
-        self.errors = nn.ModuleList(_BlurredError(blur, step) for blur in settings.blurs_px)
-        signs = [1.0] * len(self.errors) + (TONE_SIGNS if settings.tone_cues else [])
-        self.signs = torch.tensor(signs).view(-1, 1, 1)
-        self.surround = _LocalMean((settings.surround_px,) * 2, step, len(signs))
-        self.poolings = [_LocalMean(pooling, step, len(signs)) for pooling in settings.poolings_px]
+        self.excesses = nn.ModuleList(excesses := [_Excess(cue, step, settings.surround_px) for cue in settings.cues])
+        self.reach = settings.window_px + max(excess.reach for excess in excesses)
         self.median, self.spread = torch.zeros(1), torch.ones(1)
-        self.reach = settings.window_px + blur_reach(max(map(max, settings.blurs_px)))
-        self.reach += self.surround.reach + max(pooling.reach for pooling in self.poolings)
 
     def cues(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        """Signs of a defect, a channel each, and the residual that most of them come from."""
+        """Signs of a defect, a channel each, and the residual that they come from."""
         # Each cell's pixels become its channels, so that a window is a small kernel over cells.
         cells = functional.pixel_unshuffle((pixels * self.grey).sum(1, keepdim=True), self.settings.step)
         codes = functional.conv2d(cells, self.basis)
         windows = functional.conv_transpose2d(torch.ones_like(codes[:, :1]), torch.ones(1, 1, *self.basis.shape[2:]))
         fit = functional.conv_transpose2d(codes, self.basis) / windows
         residual = functional.pixel_shuffle(cells - fit, self.settings.step)
-        channels = [error(residual) for error in self.errors]
-        if self.settings.tone_cues:
-            level = cells.mean(1, keepdim=True)
-            channels += [(cells - level).square().mean(1, keepdim=True).sqrt(), level, level]
-        cues = torch.cat(channels, 1)
-        if self.settings.surround_px:
-            cues = cues / (self.surround(cues).abs() + LEAST_LEVEL)
-        return torch.cat([pooling(cues * self.signs) for pooling in self.poolings], 1), residual
+        return torch.cat([excess(residual) for excess in self.excesses], 1), residual
 
     def scale_to(self, good_cues: Tensor) -> None:
         """Put the cues on one scale, given a row of values on good cloth for each."""
         median, usual = torch.from_numpy(np.quantile(good_cues.numpy(), [0.5, USUAL_SHARE], axis=1)).float()
-        shares = [ERROR_TOLERANCE] * len(self.errors) + (TONE_TOLERANCES if self.settings.tone_cues else [])
-        tolerated = self.settings.tolerance * torch.tensor(shares * len(self.poolings)) * median.abs()
-        spread = torch.maximum(usual - median, tolerated).clamp(min=LEAST_SPREAD)
-        self.median, self.spread = median.view(-1, 1, 1), spread.view(-1, 1, 1)
+        self.median, self.spread = median.view(-1, 1, 1), (usual - median).clamp(min=LEAST_SPREAD).view(-1, 1, 1)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         cues, residual = self.cues(pixels)
-        # A mean over fewer cells is noisier, and would put the false alarms at the frame's edges.
-        coverage = torch.cat([pooling.coverage(cues[:, : len(self.signs)]) for pooling in self.poolings], 1)
-        return functional.relu((cues - self.median) / self.spread * coverage.sqrt()).amax(1, keepdim=True), residual
+        return functional.relu((cues - self.median) / self.spread).amax(1, keepdim=True), residual
