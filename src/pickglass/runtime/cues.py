@@ -87,12 +87,19 @@ class Cues:
         # On a weave that it never saw, the network's whole answer rises. Only what stands out counts.
         sample = presence[0, 0, ::3, ::3].ravel()
         standing_out = np.maximum(presence[0, 0] - np.partition(sample, len(sample) // 3)[len(sample) // 3], 0)
-        evidence = cv2.resize(without_rim(standing_out, rim=2), None, fx=2, fy=2)
+        evidence = cv2.resize(_trusting_the_inside(standing_out), None, fx=2, fy=2)
         _add_glare(evidence, self._half[seen])
         weights = cv2.addWeighted(outline[0], 1 - _BESIDE_DEFECT, outline[0], 0, _BESIDE_DEFECT)
         scores = cv2.multiply(evidence, quarters_as_map(weights), dst=evidence)
         below, beside = np.subtract(self._half.shape, scores.shape).tolist()
         return cv2.copyMakeBorder(scores, 0, below, 0, beside, cv2.BORDER_CONSTANT) if below or beside else scores
+
+
+def _trusting_the_inside(cells: Floats) -> Floats:
+    """The network half sees the border's cells. They may carry on a defect from further in, but not start one."""
+    rim = min(2, (min(cells.shape) - 1) // 2)
+    inside = cv2.copyMakeBorder(cells[rim:-rim, rim:-rim], rim, rim, rim, rim, cv2.BORDER_REPLICATE)
+    return cv2.min(cells, inside, dst=inside)
 
 
 def _add_glare(evidence: Floats, half: Image) -> None:

@@ -37,7 +37,8 @@ def against_surroundings(response: Floats, cell: int) -> Floats:
     return cv2.multiply(response, cv2.resize(1 / np.maximum(usual, LEAST_NOISE), response.shape[::-1]), dst=response)
 
 
-def without_rim(response: Floats, rim: int = _WINDOW // 2) -> Floats:
+def without_rim(response: Floats) -> Floats:
     """A filter mirrors the cloth at the border, which breaks the weave."""
+    rim = _WINDOW // 2
     response[:rim] = response[-rim:] = response[:, :rim] = response[:, -rim:] = 0
     return response
