@@ -16,11 +16,12 @@ PATCHES = 4
 
 # How far each trait may stray beyond the good frames' own range. All but the tints are natural logarithms.
 TOLERANCES = {
-    "brightness": 0.9,
-    "fine texture": 0.9,
-    "medium texture": 0.8,
-    "coarse texture": 0.8,
-    "weave direction": 1.1,
+    # Exposure may drift by a fifth, and focus moves the finest texture most.
+    "brightness": 0.42,
+    "fine texture": 0.6,
+    "medium texture": 0.36,
+    "coarse texture": 0.4,
+    "weave direction": 0.4,
     "red-green tint": 0.07,
     "blue-yellow tint": 0.09,
 }
