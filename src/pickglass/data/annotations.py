@@ -39,6 +39,9 @@ class Shape:
     relative: bool = False
 
     def region(self, width: int, height: int) -> Region:
+        label = " ".join(self.label.split())
+        if label in ("", "None") or not label.isprintable():
+            raise ValueError(f"a label's class, {self.label!r:.40}, is not a name")
         scale_x, scale_y = (width, height) if self.relative else (1, 1)
         points = tuple((float(x) * scale_x, float(y) * scale_y) for x, y in self.points)
         xs, ys = zip(*points, strict=True)
@@ -48,7 +51,7 @@ class Shape:
         if not inside or len(points) < 2:
             raise ValueError(f"a '{self.label}' label does not lie in the {width}×{height} image")
         box = Box.between(left, top, max(max(xs), round(left) + 1), max(max(ys), round(top) + 1))
-        return Region(box.within(Box(0, 0, width, height)), self.label, points if len(points) > 2 else ())
+        return Region(box.within(Box(0, 0, width, height)), label, points if len(points) > 2 else ())
 
 
 @contextmanager
