@@ -58,9 +58,16 @@ def _default_point(space: dict[str, Dimension], defaults: Mapping[str, Any]) -> 
 
 def _trainable(config: dict[str, Any], trials: Trials) -> None:
     def tell(step: int, measures: Mapping[str, float]) -> None:
-        tune.report({"step": step, "measures": dict(measures)} | {k: v for k, v in measures.items() if k == "score"})
+        # Optuna wants a score in every report. Equal ones stop no trial.
+        tune.report({"step": step, "score": measures.get("score", 0), "measures": dict(measures)})
 
-    trials.run(_sampled(space_of(trials.candidate), config), tell)
+    try:
+        trials.run(_sampled(space_of(trials.candidate), config), tell)
+    except Exception as error:
+        # Tune hands the exception itself to the driver only as a pickle.
+        cause = str(error) if isinstance(error, PickglassError) else repr(error)
+        tune.report({"step": 0, "score": 0, "measures": {}, "cause": cause})
+        raise
 
 
 class _Recorder(tune.Callback):
@@ -92,8 +99,7 @@ class _Recorder(tune.Callback):
 
     def on_trial_error(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
         self.on_trial_start(iteration, trials, trial)
-        error = trial.get_error()
-        self.failures.append(cause := str(getattr(error, "cause", error) or "its process died").partition("\n")[0])
+        self.failures.append(cause := trial.last_result.get("cause", "its process died"))
         self._end(trial, f"failed: {cause}", failed=True)
 
     def _end(self, trial: Trial, ending: str, failed: bool = False) -> None:
@@ -151,8 +157,8 @@ def search(trials: Trials, budget: Search, log: TrialLog) -> Path:
         )
         try:
             tuner.fit()
-        except (RuntimeError, RayError) as error:
-            cause = str(error).partition("\n")[0]
+        except (RuntimeError, RayError, tune.TuneError) as error:
+            cause = str(error).strip().splitlines()[-1 if isinstance(error, tune.TuneError) else 0]
             raise PickglassError(f"Ray stopped the search, which `dvc repro` will resume: {cause}") from None
     if not recorder.finished:
         raise PickglassError(f"no trial of {trials.candidate.title} finished:{listing(sorted(set(recorder.failures)))}")

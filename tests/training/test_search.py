@@ -1,0 +1,44 @@
+import pytest
+
+from pickglass.config.line import Candidate, Line, Search
+from pickglass.errors import PickglassError
+from pickglass.registry.runs import search_runs
+from pickglass.registry.store import Registry
+from pickglass.training.cluster import ray_running
+from pickglass.training.learn import training_data
+from pickglass.training.trial import TrialResult, Trials
+from pickglass.workspace.layout import Workspace
+
+
+@pytest.fixture(scope="module")
+def searched(cloth_folder, tmp_path_factory):
+    """Searches a candidate on the real Ray. Gives its best trial, and the status of each trial's run."""
+    root = tmp_path_factory.mktemp("search")
+    (root / "params.yaml").write_text("lines: {}")
+    registry, dataset = Registry(Workspace(root)), training_data(cloth_folder, Line())
+    with ray_running(None):
+        from pickglass.training.search import search
+
+        def run(name, **candidate):
+            with search_runs(registry, name, name, {}) as log:
+                best = search(Trials(dataset, Line(), Candidate(**candidate), 60, root / name), Search(trials=2), log)
+            runs = registry.client.search_runs([registry.experiment(name)])
+            return TrialResult.read(best), {run.info.status for run in runs if "mlflow.parentRunId" in run.data.tags}
+
+        yield run
+
+
+def test_a_family_that_reports_no_score_while_it_fits_can_be_searched(searched):
+    settings = {"training_windows": 500, "iterations": 3}
+    best, statuses = searched("nndl", family="nndl", settings=settings, space={"atoms": {"low": 4, "high": 12}})
+    assert 4 <= best.sampled["atoms"] <= 12 and best.score > 0.2 and statuses == {"FINISHED"}
+
+
+def test_one_failing_trial_does_not_end_the_search(searched):
+    best, statuses = searched("mixed", space={"cues": {"choices": [["tints"], ["specks"]]}})
+    assert best.sampled == {"cues": ["specks"]} and statuses == {"FAILED", "FINISHED"}
+
+
+def test_when_every_trial_fails_the_cause_is_named(searched):
+    with pytest.raises(PickglassError, match="needs colour images"):
+        searched("hopeless", settings={"cues": ["tints"]}, space={})
