@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
-from math import isqrt
+from math import isqrt, log, pi, sqrt
 
 import numpy as np
 
@@ -28,11 +28,17 @@ SAMPLES_A_FRAME = 16_000
 NETWORK_MARGIN = 0.8
 # Its tail is also heavier than a filter's, most of all on patterned cloth, so it never alarms at lower odds.
 LEAST_LOG_ODDS = 9.5
+SPECK_AREA_PX = 10
 LEAST_GAP = 1e-3
 
 
 def _scores(name: CueName, pixels: Image, network: Engine | None) -> Floats:
     return cue_map(pixels, lambda tile: getattr(Cues(tile, network), name)())
+
+
+def _noise_level(false_alarms_per_pixel: float) -> float:
+    """Where plain Gaussian noise would spend the budget. A tail fitted lower than that is luck."""
+    return sqrt(pi * max(-log(false_alarms_per_pixel * SPECK_AREA_PX), 0))
 
 
 class Bench:
@@ -71,6 +77,8 @@ class Bench:
         allowed, scales = false_alarms_per_pixel * self.good_pixels / len(chosen), {}
         for name in chosen:
             usual, limit = self.tails[name].usual, self.tails[name].level(allowed)
+            if name == "specks":
+                limit = max(limit, _noise_level(false_alarms_per_pixel / len(chosen)))
             if name == "network":
                 limit = max(limit, LEAST_LOG_ODDS, NETWORK_MARGIN * float(np.quantile(self.defect_peaks[name], 0.25)))
             scales[name] = CueScale(usual=round(usual, 3), limit=round(max(limit, 1.2 * usual + LEAST_GAP), 3))
