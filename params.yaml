@@ -45,11 +45,12 @@ lines:
     search: {trials: 1}
     candidates:
       - family: unet
-        settings: {steps: 800, crop_px: 64, validations: 3}
+        settings: {steps: 1200, crop_px: 64, validations: 3}
       - family: refinedet
         settings: {steps: 200, crop: 128, validations: 2}
       - family: alexnet-svm
-        settings: {steps: 100, input_px: 64, svm_windows: 600, validations: 2}
+        # A broken end and a missing pick differ only in direction.
+        settings: {steps: 160, input_px: 64, svm_windows: 600, validations: 2, transpose: false, use_colour: true}
 
   demo-fleece:
     mm_per_pixel: 0.25
@@ -71,6 +72,6 @@ lines:
 demo:
   demo-plain: {weave: plain, seed: 1}
   demo-twill: {weave: twill, seed: 2, test_defective: 0}
-  demo-check: {weave: check, seed: 3, colour: true, width: 512, train_good: 10, train_defective: 60}
+  demo-check: {weave: check, seed: 3, colour: true, width: 512, train_good: 20, train_defective: 130, test_good: 20, test_defective: 25}
   demo-fleece: {weave: fleece, seed: 4, colour: true, width: 768}
   demo-nap: {weave: fleece, task: grade, seed: 5, height: 96, train_good: 40, test_good: 15}
