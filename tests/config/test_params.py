@@ -13,7 +13,16 @@ def load(tmp_path, text, **spelling):
 
 @pytest.mark.parametrize("spelling", [{}, {"encoding": "utf-8-sig", "newline": "\r\n"}])
 def test_a_line_changes_single_keys_of_the_defaults(tmp_path, spelling):
-    text = "defaults:\n  search: {trials: 9}\nlines:\n  a:\n    search: {minutes: 5}\n    gate:\n      finder: {at_least: {dice: 0.5}}\n  b: {}\n"
+    text = """
+defaults:
+  search: {trials: 9}
+lines:
+  a:
+    search: {minutes: 5}
+    gate:
+      finder: {at_least: {dice: 0.5}}
+  b: {}
+"""
     lines = load(tmp_path, text, **spelling).lines
     assert (lines["a"].search.trials, lines["a"].search.minutes, lines["b"].search.minutes) == (9, 5, 60)
     assert lines["a"].gate.finder.at_least == {"recall": 0.7, "dice": 0.5}
