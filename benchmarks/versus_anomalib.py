@@ -2,10 +2,12 @@
 
 import csv
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
 from typing import Annotated, Any
+from unittest.mock import patch
 
 import numpy as np
 import speed
@@ -15,7 +17,7 @@ from over_http import http_speed, served
 
 from pickglass.config.line import Line
 from pickglass.files import write_json
-from pickglass.runtime.geometry import Box
+from pickglass.runtime.geometry import Box, Image
 from pickglass.runtime.images import as_grey, find_files, read_image
 from pickglass.runtime.inspector import Inspector
 from pickglass.runtime.threads import CORES
@@ -74,6 +76,20 @@ def fitted_rivals(dataset: Path, folder: Path, python: Path, rivals: tuple[str, 
     return side
 
 
+def on_onnx_runtime(model: Path, frames: list[Image]) -> dict[str, float]:
+    """The other engine's speed, and how far it agrees with OpenVINO."""
+    expected = [*map(Inspector.load(model).inspect, frames)]
+    with patch.dict(os.environ, PICKGLASS_ENGINE="onnxruntime"):
+        inspect = Inspector.load(model).inspect
+        pairs = list(zip(expected, map(inspect, frames), strict=True))
+    return {
+        "mpixels_per_s": mpixels_per_s(inspect, frames, seconds=1),
+        "frames": len(frames),
+        "same_verdict": sum(first.verdict == second.verdict for first, second in pairs),
+        "largest_score_change": round(max(abs(first.score / second.score - 1) for first, second in pairs), 3),
+    }
+
+
 def compare(dataset: Path, folder: Path, python: Path, rivals: tuple[str, ...], scorer: Path) -> dict[str, Any]:
     side = fitted_rivals(dataset, folder, python, rivals)
     model, results = folder / "model", folder / "ours.json"
@@ -86,6 +102,7 @@ def compare(dataset: Path, folder: Path, python: Path, rivals: tuple[str, ...], 
         name: mpixels_per_s(inspector.inspect, frames, at_once=count)
         for name, count in (("latency", 1), ("throughput", CORES))
     }
+    ours["onnxruntime"] = on_onnx_runtime(model, frames)
     with served(model) as port:
         ours["http"] = http_speed(port, frames)
     theirs = {}
