@@ -22,9 +22,15 @@ from pickglass.training.learn import learn
 
 DATA = {"refinedet": "tilda-boxes", "alexnet-svm": "tilda-classes"}
 TARGETS = {"refinedet": "mAP@0.5 of 0.80", "alexnet-svm": "macro F1 0.85"}
-VARIANTS: dict[str, dict[str, dict[str, Any]]] = {
-    "refinedet": {"default": {}, "switches off": {"channel_attention": False, "squeeze_excite": False}},
-    "alexnet-svm": {"default": {}},
+# The turned copies among the boxes have black corners, which are no edges of the cloth.
+NO_EDGES = {"preprocess": {"find_edges": False}}
+# The family's settings and the line's.
+VARIANTS: dict[str, dict[str, tuple[dict[str, Any], dict[str, Any]]]] = {
+    "refinedet": {
+        "default": ({}, NO_EDGES),
+        "switches off": ({"channel_attention": False, "squeeze_excite": False}, NO_EDGES),
+    },
+    "alexnet-svm": {"default": ({}, {})},
 }
 # Steps end the training, never the clock, so a busy machine gives the same model.
 NO_TIME_LIMIT = Search(minutes=1e6)
@@ -37,7 +43,8 @@ def run(family: str, data: Path, work: Path) -> list[dict[str, Any]]:
 
 def variant_rows(family: str, variant: str, data: Path, work: Path) -> list[dict[str, Any]]:
     folder, work = data / DATA[family], work / f"{family} {variant}"
-    line = Line(candidates=[Candidate(family=family, settings=VARIANTS[family][variant])], search=NO_TIME_LIMIT)
+    settings, of_line = VARIANTS[family][variant]
+    line = Line(candidates=[Candidate(family=family, settings=settings)], search=NO_TIME_LIMIT, **of_line)
     started = time.process_time()
     trained = learn(folder / "train", line)
     seconds = time.process_time() - started
@@ -46,7 +53,7 @@ def variant_rows(family: str, variant: str, data: Path, work: Path) -> list[dict
     samples, orphans = scan(folder)
     for sample in samples:
         sample.split = "train" if sample.split == "train" else "test"
-    unseen = Dataset(folder, Manifest.of(folder, samples, orphans), line.preprocess)
+    unseen = Dataset(folder, Manifest.of(folder, samples, orphans), trained.model.card.preprocess)
     frames = list(unseen.frames("test"))
     measures = {variant: measure(trained.model, frames).measures}
     del measures[variant]["mpixels_per_s"]
