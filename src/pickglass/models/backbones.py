@@ -5,6 +5,7 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from pickle import UnpicklingError
+from typing import Any
 
 import numpy as np
 import timm
@@ -67,6 +68,7 @@ class Backbone(nn.Module):
     def __init__(self, settings: Transfer, cloth: Sequence[Example], deepest_stride: int = 32) -> None:
         super().__init__()
         self.levels = _StretchedLevels(cloth) if settings.stretch_contrast else _ImageNetLevels()
+        self.stages: nn.Module
         if settings.backbone == "alexnet":
             self.stages, self.strides = _AlexNetStages(), ALEXNET_STRIDES
         else:
@@ -98,15 +100,15 @@ def _timm_stages(name: str, deepest_stride: int) -> tuple[nn.Module, list[int]]:
         raise PickglassError(f"unknown backbone '{name}'; give alexnet, or a timm name such as resnet18.tv_in1k")
     try:
         with torch.device("meta"):
-            strides = timm.create_model(name, features_only=True).feature_info.reduction()
+            outline: Any = timm.create_model(name, features_only=True)
     except RuntimeError as error:
         raise PickglassError(f"the backbone '{name}' cannot be used: {error}") from None
-    strides = [stride for stride in strides if stride <= deepest_stride]
+    strides = [stride for stride in outline.feature_info.reduction() if stride <= deepest_stride]
     if len(set(strides)) < 2:
         raise PickglassError(f"the backbone '{name}' has no maps of several sizes; choose a convolutional network")
     create = partial(timm.create_model, name, features_only=True, out_indices=range(len(strides)))
     try:
-        stages = create(drop_path_rate=DROP_PATH)
+        stages: Any = create(drop_path_rate=DROP_PATH)
     except TypeError:
         # It has no residual blocks to drop.
         stages = create()

@@ -26,7 +26,7 @@ class Svm(nn.Module):
             machine = SVC(C=penalty, kernel="precomputed").fit(kernel, (classes == number).numpy())
             column[machine.support_] = machine.dual_coef_[0]
             biases.append(machine.intercept_[0])
-        supporting = weights.any(axis=1)
+        supporting = np.flatnonzero(weights.any(axis=1)).tolist()
         self.supports = nn.Buffer(points[supporting])
         self.weights = nn.Buffer(torch.tensor(weights[supporting]).float())
         self.biases = nn.Buffer(torch.tensor(biases).float())

@@ -48,7 +48,7 @@ class Crops:
         self.classes = sorted(self.boxes)
         weights = _copy_weights(job.train)
         self.weights = {label: weights[[index for index, _ in boxes]] for label, boxes in self.boxes.items()}
-        self.frame_shape = np.median(shapes, axis=0)
+        self.frame_shape: NDArray[np.float64] = np.median(shapes, axis=0)
         sizes = [np.array([box[2:] for _, box in boxes]) for boxes in self.boxes.values()]
         self.scale = self._scale(np.concatenate(sizes))
         leanings = [abs(np.median(np.log(size[:, 0] / size[:, 1]))) for size in sizes]
