@@ -1,12 +1,13 @@
 """From a heat map to separate defects."""
 
+from collections.abc import Iterator
 from math import ceil
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pickglass.runtime.geometry import Box, Mask
+from pickglass.runtime.geometry import Box, Floats, Mask
 from pickglass.runtime.heads import Detection
 from pickglass.runtime.heat import HeatMap
 
@@ -25,20 +26,36 @@ def joined_regions(mask: Mask, gap: int) -> tuple[NDArray[np.int32], list[Box]]:
 
 def detections_in(heat: HeatMap) -> list[Detection]:
     """Each warm region that reaches the threshold somewhere, in the frame's pixels."""
-    values = heat.values
     if heat.peak < 1:
         return []
-    outline = min(heat.outline, 1)
-    regions, boxes = joined_regions(values >= outline, ceil(JOIN_PX / heat.stride))
+    outline, gap = min(heat.outline, 1), ceil(JOIN_PX / heat.stride)
     detections = []
-    for region in np.unique(regions[values >= 1]):
-        cells = boxes[region - 1]
-        inside = np.where(regions[cells.slices] == region, values[cells.slices], 0)
-        peak = float(inside.max())
-        tight = Box.around(inside >= max(outline, min(OUTLINE_OF_PEAK * peak, 2))).moved(cells.x, cells.y)
-        box = tight.scaled(heat.stride).moved(heat.area.x, heat.area.y).within(heat.area)
-        detections.append(Detection(box, peak, _shape_of(box)))
+    for part in _hot_parts(heat.values, outline, gap):
+        values = heat.values[part.slices]
+        regions, boxes = joined_regions(values >= outline, gap)
+        for region in np.unique(regions[values >= 1]):
+            cells = boxes[region - 1]
+            inside = np.where(regions[cells.slices] == region, values[cells.slices], 0)
+            peak = float(inside.max())
+            tight = Box.around(inside >= max(outline, min(OUTLINE_OF_PEAK * peak, 2)))
+            box = tight.moved(part.x + cells.x, part.y + cells.y).scaled(heat.stride)
+            box = box.moved(heat.area.x, heat.area.y).within(heat.area)
+            detections.append(Detection(box, peak, _shape_of(box)))
     return detections
+
+
+def _hot_parts(values: Floats, outline: float, gap: int) -> Iterator[Box]:
+    """Boxes that no defect leaves. Labelling only these is many times quicker than labelling the whole map."""
+    for left, right in _hot_runs(values.max(axis=0), outline, gap):
+        for top, bottom in _hot_runs(values[:, left:right].max(axis=1), outline, gap):
+            yield Box.between(left, top, right, bottom)
+
+
+def _hot_runs(highest: Floats, outline: float, gap: int) -> Iterator[tuple[int, int]]:
+    warm = np.flatnonzero(highest >= outline)
+    for run in np.split(warm, np.flatnonzero(np.diff(warm) > (gap | 1)) + 1):
+        if highest[run].max() >= 1:
+            yield int(run[0]), int(run[-1]) + 1
 
 
 def _shape_of(box: Box) -> str:
