@@ -38,7 +38,8 @@ lines:
       - family: udcae
         settings: {steps: 400, crop_px: 64, validations: 3}
 
-  # Labelled defects train two finders, and a classifier that names what the better one finds.
+  # Labelled defects train two finders, and a classifier that names what the better one finds. So short a training
+  # may leave the classifier below the gate, and the Bento then holds the finder alone.
   demo-check:
     mm_per_pixel: 0.25
     promote_first: true

@@ -1,7 +1,6 @@
 """What the benchmarks share: timing, running commands, and keeping results with their hardware."""
 
 import json
-import os
 import platform
 import subprocess
 import sys
@@ -18,6 +17,13 @@ from pickglass.runtime.threads import CORES
 
 RESULTS = Path(__file__).resolve().parent / "results"
 PICKGLASS = [sys.executable, "-m", "pickglass"]
+STARTER = """
+import json, resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+peak_kb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(json.dumps({"seconds": round(time.perf_counter() - start, 2), "peak_mb": round(peak_kb / 1024)}))
+"""
 
 
 def processor() -> str:
@@ -37,12 +43,9 @@ def keep(name: str, results: Any) -> None:
 
 def timed(*command: object) -> dict[str, float]:
     """A command's wall time and peak memory."""
-    start = time.perf_counter()
-    process = subprocess.Popen([str(part) for part in command], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {command}")
-    return {"seconds": round(time.perf_counter() - start, 2), "peak_mb": round(usage.ru_maxrss / 1024)}
+    # A child starts with its parent's peak, so a small process stands between.
+    starter = [sys.executable, "-S", "-c", STARTER, *map(str, command)]
+    return json.loads(subprocess.check_output(starter))
 
 
 def mpixels_per_s(
