@@ -32,6 +32,11 @@ def good_cells(heat: HeatMap, frame: Example) -> Floats:
     return cells
 
 
+def good_pixels(heat: HeatMap, cells: Floats) -> float:
+    """How much cloth the cells from `good_cells` stand for."""
+    return heat.area.area * float(np.isfinite(cells).mean())
+
+
 def peaks_of(cells: Floats, one_mark_above: float = np.inf) -> Floats:
     """The cells that are highest within about 50 px, highest first.
 

@@ -1,6 +1,6 @@
 """Setting a finder's threshold from held-out good cloth and a false-alarm budget."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 from scipy.special import gammaincinv
@@ -8,27 +8,44 @@ from scipy.special import gammaincinv
 from pickglass.data.examples import Example
 from pickglass.errors import PickglassError
 from pickglass.evaluation.outcome import square_metres
-from pickglass.evaluation.peaks import good_cells
+from pickglass.evaluation.peaks import good_cells, good_pixels
+from pickglass.models import family_named
 from pickglass.models.family import Fitted
 from pickglass.runtime.card import Calibration
+from pickglass.runtime.geometry import Floats
 from pickglass.runtime.inspector import Inspector
 from pickglass.runtime.model import Model
 from pickglass.training.tail import Tail
 
 CONFIDENCE = 0.95
+# Only good frames may raise a labelled family's threshold so far that it loses more of the held-out defects than this.
+MOST_LOST = 0.1
 
 
 def calibrated(model: Model, frames: Iterable[Example], budget_per_100_m2: float, fitted: Fitted) -> Model:
-    inspector = Inspector(model)
-    maps, pixels = {}, 0.0
+    inspector, unit = Inspector(model), np.float32(model.card.threshold)
+    maps: dict[str, Floats] = {}
+    areas: dict[str, float] = {}
+    good_frames, defect_peaks = [], []
     for frame in frames:
         if frame.mask is not None and (heat := inspector.inspect(frame.pixels).heat):
-            maps[frame.name] = cells = good_cells(heat, frame) * np.float32(model.card.threshold)
-            pixels += heat.area.area * float(np.isfinite(cells).mean())
-    if not pixels:
+            maps[frame.name] = cells = good_cells(heat, frame) * unit
+            areas[frame.name] = square_metres(good_pixels(heat, cells), model.card.mm_per_pixel)
+            defect_peaks += [heat.over(region.box).max() * unit for region in frame.regions]
+            good_frames += [frame.name] if frame.good else []
+    if not (area := sum(areas.values())):
         raise PickglassError("no good cloth is held out to set the threshold on; add good images")
-    area, tail = square_metres(pixels, model.card.mm_per_pixel), Tail.of(maps)
-    threshold = max(fitted.least_threshold, 0 if fitted.calibrated else tail.level(budget_per_100_m2 * area / 100))
+
+    def level_on(names: Collection[str]) -> float:
+        allowed = budget_per_100_m2 * sum(areas[name] for name in names) / 100
+        return Tail.of({name: maps[name] for name in names}).level(allowed) if names else 0
+
+    tail, level = Tail.of(maps), 0 if fitted.calibrated else level_on(maps)
+    if defect_peaks and family_named(model.card.family).needs == "regions":
+        # Such a network's scores have no steady tail, and the cloth beside labels holds defects that nobody marked.
+        faint = float(np.quantile(defect_peaks, MOST_LOST))
+        level = max(min((level + faint) / 2, faint), level_on(good_frames))
+    threshold = max(fitted.least_threshold, level)
     alarms = tail.images[: np.count_nonzero(tail.peaks >= threshold)]
     calibration = Calibration(
         budget_per_100_m2=budget_per_100_m2,
