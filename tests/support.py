@@ -1,15 +1,17 @@
 """Synthetic cloth, and a way to run the commands as a user does."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import httpx
 import numpy as np
+import pytest
 
 from pickglass.data.synthetic.camera import photograph
 from pickglass.data.synthetic.cloth import weave_cloth
@@ -49,26 +51,52 @@ def run(folder, *command, fails=False):
     return done.stdout
 
 
+def needs(*programs):
+    """CI installs every program, so there a missing one fails the test."""
+    if (missing := [str(name) for name in programs if not shutil.which(name)]) and "CI" not in os.environ:
+        pytest.skip(f"needs {', '.join(missing)}")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def started(folder, *command, log=None, **options):
+    with log.open("w") if log else nullcontext() as output:
+        process = subprocess.Popen(
+            [*map(str, command)], cwd=folder, env=ENVIRONMENT, stdout=output, stderr=output, **options
+        )
+    try:
+        yield process
+    finally:
+        process.terminate()
+        process.wait(60)
+
+
+def until(condition, process, pause=0.2):
+    """Wait for something that the process is to bring about."""
+    deadline = time.monotonic() + 600
+    while not condition():
+        assert process.poll() is None and time.monotonic() < deadline, f"{process.args} did not get there"
+        time.sleep(pause)
+
+
 @contextmanager
 def serving(folder, *command, ready):
     """A client of the server that the command starts on a free port."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    server = subprocess.Popen([*map(str, command), "--port", str(port)], cwd=folder, env=ENVIRONMENT)
-    try:
-        with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False) as client:
-            deadline = time.monotonic() + 180
-            while not _answers(client, ready):
-                assert server.poll() is None and time.monotonic() < deadline, "the server did not start"
-                time.sleep(0.2)
-            yield client
-    finally:
-        server.terminate()
-        server.wait(60)
+    port = free_port()
+    with (
+        started(folder, *command, "--port", port) as server,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False) as client,
+    ):
+        until(lambda: answers(client, ready), server)
+        yield client
 
 
-def _answers(client, path):
+def answers(client, path):
     try:
         return client.get(path).is_success
     except httpx.TransportError:

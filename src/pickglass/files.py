@@ -10,17 +10,25 @@ from pathlib import Path
 
 from pydantic_core import to_jsonable_python
 
+DRAFT = ".draft"
+
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """Yield a path to make a file or folder at. It takes the target's place once it is whole."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as scratch:
+    with tempfile.TemporaryDirectory(prefix=f".{target.name}.", suffix=DRAFT, dir=target.parent) as scratch:
         draft = Path(scratch, target.name).absolute()
         yield draft
         if draft.is_dir() and target.is_dir():
             shutil.move(target, f"{draft}.old")
         draft.replace(target)
+
+
+def clear_drafts(target: Path) -> None:
+    """Remove what a killed process left of the target, and of anything in it. Nothing else may be writing there."""
+    for draft in [*target.parent.glob(f".{target.name}.*{DRAFT}"), *target.rglob(f".*{DRAFT}")]:
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 def checksum(path: Path) -> str:

@@ -2,6 +2,8 @@ import json
 import zlib
 
 import numpy as np
+import PIL.Image
+import PIL.ImageOps
 import pytest
 
 from pickglass.data.examples import load_example
@@ -143,3 +145,45 @@ def test_boxes_give_rough_masks_and_masks_give_boxes(tmp_path):
     example = load_example(tmp_path, labelled(tmp_path, *label_files(BOX)["coco"])[0])
     assert example.rough and example.mask.sum() == BOX.area
     assert tuple(regions_of(mask_of(example.regions, 80, 100), "破洞")) == example.regions
+
+
+def voc_of(box, width, height):
+    size = f"<size><width>{width}</width><height>{height}</height></size>"
+    return label_files(box)["voc"][1].replace("<object>", size + "<object>")
+
+
+@pytest.mark.parametrize("orientation", [5, 6, 7, 8])
+@pytest.mark.parametrize("drawn", ["stored", "upright"])
+@pytest.mark.parametrize("kind", ["mask", "voc"])
+def test_labels_fit_a_turned_photograph_whichever_way_they_were_drawn(tmp_path, orientation, drawn, kind):
+    put_mask(tmp_path / "a.png")
+    exif = PIL.Image.Exif()
+    exif[0x0112] = orientation
+    PIL.Image.open(tmp_path / "a.png").save(tmp_path / "a.png", exif=exif)
+    photograph = PIL.Image.open(tmp_path / "a.png")
+    seen = np.asarray(photograph if drawn == "stored" else PIL.ImageOps.exif_transpose(photograph))
+    if kind == "mask":
+        write_image(tmp_path / "a_mask.png", seen)
+    else:
+        (tmp_path / "a.xml").write_text(voc_of(Box.around(seen > 0), *seen.shape[::-1]), encoding="utf-8")
+    example = load_example(tmp_path, scan(tmp_path)[0][0])
+    assert example.pixels.shape == (100, 80) and np.array_equal(example.mask, example.pixels > 0)
+
+
+def test_labels_drawn_before_the_image_was_resized_are_refused(tmp_path):
+    problem = labelled(tmp_path, "Annotations/a.xml", voc_of(BOX, 200, 160))[0].problem
+    assert "a.xml" in problem and "200×160" in problem and "100×80" in problem
+
+
+@pytest.mark.parametrize("hidden", [0, 255])
+def test_a_mask_painted_on_a_clear_layer(tmp_path, hidden):
+    put(tmp_path, "defect/a.png")
+    layer = np.full((80, 100, 4), (hidden, hidden, hidden, 0), np.uint8)
+    layer[BOX.slices] = (0, 0, 0, 255)
+    PIL.Image.fromarray(layer).save(tmp_path / "defect/a_mask.png")
+    assert [region.box for region in load_example(tmp_path, scan(tmp_path)[0][0]).regions] == [BOX]
+
+
+def test_an_empty_label_file_of_any_format_means_good_cloth(tmp_path):
+    for number, name in enumerate(["labels/a.txt", "Annotations/a.xml", "images/a.json"]):
+        assert [sample.label for sample in labelled(tmp_path / str(number), name, "\r\n")] == ["good", "good"]

@@ -5,18 +5,16 @@ import re
 import shutil
 
 import pytest
+from mills import finder, repro
 from support import ENVIRONMENT, run, serving
 
 from pickglass.data.examples import load_example
 from pickglass.data.manifest import Manifest
 from pickglass.evaluation.measure import measure
-from pickglass.registry.store import Registry
-from pickglass.registry.versions import RegisteredModel
 from pickglass.runtime.images import decode_image, find_files
 from pickglass.runtime.model import Model
 from pickglass.serving.contents import Contents
 from pickglass.workspace.code import PACKAGE
-from pickglass.workspace.layout import Workspace
 
 DEMO = """
   demo-twill:
@@ -33,15 +31,6 @@ def edit(workspace, old, new):
     text, count = re.subn(old, new, params.read_text(), count=1, flags=re.DOTALL)
     assert count
     params.write_text(text)
-
-
-def repro(workspace, *targets):
-    """The stages that ran, apart from the one that always does."""
-    return set(re.findall(r"Running stage '(.+)'", run(workspace, "dvc", "repro", *targets))) - {"plan"}
-
-
-def finder(workspace, line):
-    return RegisteredModel(Registry(Workspace(workspace)), line, "finder")
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +71,7 @@ def test_the_search_and_the_version_are_on_record(built):
     assert tags["data_hash"] == Manifest.read(workspace / "build/plain/manifest.json").data_hash and tags["git_commit"]
     (record,) = (each for each in runs if "model_id" in each.data.tags)
     assert record.data.params["model.steps"] == "300" and record.data.metrics["recall"] == 1
-    assert {"report.html", "plain.dvc"} <= {item.path for item in registered.client.list_artifacts(record.info.run_id)}
+    assert {"report.html", "data.dvc"} <= {item.path for item in registered.client.list_artifacts(record.info.run_id)}
 
 
 def test_dvc_shows_metrics_and_plots(built, tmp_path):

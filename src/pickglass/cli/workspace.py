@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from pickglass.registry.versions import RegisteredModel
 
 app = typer.Typer()
-lines = typer.Typer(help="Add product lines.", no_args_is_help=True)
+lines = typer.Typer(help="Add product lines, and fetch their past data.", no_args_is_help=True)
 app.add_typer(lines, name="line")
 
 
@@ -51,6 +51,16 @@ def add(
     typer.echo(f"Added {name} with {count} images. Next: dvc repro")
 
 
+@lines.command()
+def checkout(line: LineName, version: int, role: RoleOption = None) -> None:
+    """Fetch the images and splits that a registered version was made from, into a folder of their own."""
+    from pickglass.workspace.checkout import check_out
+    from pickglass.workspace.layout import Workspace
+
+    folder = check_out(Workspace.find().paths(line), _registered(line, role), version)
+    typer.echo(f"The data of version {version} is in {folder}")
+
+
 @app.command()
 def status() -> None:
     """Show each line's data, challenger, champion and Bento, and the next step."""
@@ -78,6 +88,19 @@ def ui(port: Port = 5000) -> None:
         return
     typer.echo(f"Starting the MLflow UI on http://127.0.0.1:{port}/#/models")
     registry.become_ui(port)
+
+
+@app.command()
+def node(
+    join: Annotated[str | None, typer.Option(help="The head's HOST:PORT. Without it, this node is the head.")] = None,
+    host: Annotated[str, typer.Option(help="This machine's address, as the other nodes reach it.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The head's port.")] = 6379,
+    cpus: Annotated[int | None, typer.Option(min=0, help="Cores for trials. The default is all.")] = None,
+) -> None:
+    """Run a node of a Ray cluster. Unlike `ray start`, it contacts nothing but the cluster."""
+    from pickglass.training.cluster import run_node
+
+    run_node(host, port, join, cpus)
 
 
 def _registered(line: str, role: RoleName | None) -> "RegisteredModel":

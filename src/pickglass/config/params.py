@@ -52,8 +52,11 @@ class Params(Strict):
     @field_validator("tracking_uri")
     @classmethod
     def _holds_no_credential(cls, uri: str | None) -> str | None:
-        if uri and urlsplit(uri).password:
-            raise ValueError("a password here would reach git; set MLFLOW_TRACKING_PASSWORD instead")
+        parts = urlsplit(uri or "http://none")
+        if "@" in parts.netloc or parts.query:
+            raise ValueError("a credential here would reach git; set MLFLOW_TRACKING_USERNAME and _PASSWORD, or _TOKEN")
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise ValueError("give the MLflow server's address, which starts with http:// or https://")
         return uri
 
     def line(self, name: str) -> Line:
@@ -69,9 +72,9 @@ def parse_value(text: str) -> Any:
         raise PickglassError(f"'{text}' is not a YAML value") from None
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    if path.stat().st_size > MAX_YAML_BYTES:
-        raise PickglassError(f"{path} is past the limit of {MAX_YAML_BYTES >> 20} MB")
+def read_yaml(path: Path, most_bytes: int = MAX_YAML_BYTES) -> dict[str, Any]:
+    if path.stat().st_size > most_bytes:
+        raise PickglassError(f"{path} is past the limit of {most_bytes >> 20} MB")
     try:
         with path.open("rb") as file:
             content = YAML(typ="safe", pure=True).load(file)

@@ -5,7 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -16,6 +16,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from pickglass.data.manifest import Region
+from pickglass.data.orientation import Turn
 from pickglass.errors import PickglassError
 from pickglass.runtime.geometry import Box
 
@@ -37,6 +38,16 @@ class Shape:
     points: Sequence[Point]
     # YOLO gives shares of the image's size.
     relative: bool = False
+    # The image's width and height, where the label file states them.
+    drawn_on: tuple[int, int] | None = None
+
+    def fitted(self, image: Path, width: int, height: int) -> "Shape":
+        if self.drawn_on is None or self.drawn_on == (width, height):
+            return self
+        if not (turn := Turn(image, width, height)).explains(*self.drawn_on):
+            drawn = "×".join(map(str, self.drawn_on))
+            raise ValueError(f"they were drawn on an image of {drawn}, but {image.name} is {width}×{height}")
+        return replace(self, points=[turn.point(float(x), float(y)) for x, y in self.points])
 
     def region(self, width: int, height: int) -> Region:
         label = " ".join(self.label.split())
@@ -106,7 +117,7 @@ class Annotations:
                 shapes = {".txt": self._yolo, ".xml": _voc, ".json": _labelme}[file.suffix.lower()](file)
             if len(shapes) > MAX_LABELS:
                 raise ValueError(f"{image.name} has {len(shapes)} labels, past the limit of {MAX_LABELS}")
-            return [shape.region(width, height) for shape in shapes]
+            return [shape.fitted(image, width, height).region(width, height) for shape in shapes]
 
     @cached_property
     def _yolo_classes(self) -> dict[int, str]:
@@ -150,6 +161,7 @@ class Annotations:
                 return {}
             classes = {category["id"]: str(category["name"]) for category in content["categories"]}
             names = {image["id"]: image["file_name"] for image in content["images"]}
+            sizes = {image["id"]: _size(image.get("width"), image.get("height")) for image in content["images"]}
             shapes: dict[str, list[Shape]] = {name: [] for name in names.values()}
             for annotation in content["annotations"]:
                 outlines = annotation.get("segmentation")
@@ -158,8 +170,15 @@ class Annotations:
                 else:
                     x, y, width, height = map(float, annotation["bbox"])
                     points = [(x, y), (x + width, y + height)]
-                shapes[names[annotation["image_id"]]].append(Shape(classes[annotation["category_id"]], points))
+                image = annotation["image_id"]
+                shapes[names[image]].append(Shape(classes[annotation["category_id"]], points, drawn_on=sizes[image]))
             return shapes
+
+
+def _size(*sides: Any) -> tuple[int, int] | None:
+    """Some tools leave the size out, or write 0."""
+    width, height = (round(float(str(side or 0).strip() or 0)) for side in sides)
+    return (width, height) if width and height else None
 
 
 def _pairs(values: Sequence[float]) -> list[Point]:
@@ -167,19 +186,23 @@ def _pairs(values: Sequence[float]) -> list[Point]:
 
 
 def _voc(file: Path) -> list[Shape]:
-    content = file.read_bytes()
-    shapes = []
-    for item in ElementTree.fromstring(content).iter("object") if content.strip() else ():
+    if not (content := file.read_bytes()).strip():
+        return []
+    document, shapes = ElementTree.fromstring(content), []
+    size = _size(document.findtext("size/width"), document.findtext("size/height"))
+    for item in document.iter("object"):
         fields = {part.tag: (part.text or "").strip() for part in (*item, *item.iterfind("bndbox/*"))}
         corners = [float(fields[name]) for name in ("xmin", "ymin", "xmax", "ymax")]
-        shapes.append(Shape(fields["name"], _pairs(corners)))
+        shapes.append(Shape(fields["name"], _pairs(corners), drawn_on=size))
     return shapes
 
 
 def _labelme(file: Path) -> list[Shape]:
-    content = file.read_bytes()
-    shapes = json.loads(content)["shapes"] if content.strip() else []
-    return [Shape(str(shape["label"]), _labelme_points(shape)) for shape in shapes]
+    if not (content := file.read_bytes()).strip():
+        return []
+    document = json.loads(content)
+    size = _size(document.get("imageWidth"), document.get("imageHeight"))
+    return [Shape(str(shape["label"]), _labelme_points(shape), drawn_on=size) for shape in document["shapes"]]
 
 
 def _labelme_points(shape: dict[str, Any]) -> list[Point]:

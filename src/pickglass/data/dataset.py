@@ -3,25 +3,25 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from pathlib import Path
 from statistics import median
 
 from pickglass.config.preprocess import Preprocess
 from pickglass.data.examples import Example, Examples, load_example
 from pickglass.data.manifest import Manifest, Sample, SplitName
 from pickglass.runtime.cloth import Cloth
-from pickglass.runtime.images import read_image
+from pickglass.runtime.images import Readable, read_image
+from pickglass.sampling import evenly
 
 MOST_MEASURED = 24
 # A selvedge can look like the body in some frames, but its width hardly changes along a style.
 LEAST_OF_USUAL_SELVEDGE = 0.85
 
 
-def with_measured_selvedge(settings: Preprocess, root: Path, manifest: Manifest) -> Preprocess:
+def with_measured_selvedge(settings: Preprocess, root: Readable, manifest: Manifest) -> Preprocess:
     if settings.min_selvedge_px is not None:
         return settings
     samples, widths = manifest.split("train"), []
-    for sample in samples[:: len(samples) // MOST_MEASURED + 1]:
+    for sample in evenly(samples, MOST_MEASURED):
         frame = load_example(root, sample)
         body, whole = (frame.cloth(settings.model_copy(update=bare)).box for bare in ({}, {"max_selvedge_px": 0}))
         widths += [body.x - whole.x, whole.right - body.right]
@@ -31,7 +31,7 @@ def with_measured_selvedge(settings: Preprocess, root: Path, manifest: Manifest)
 
 @dataclass(frozen=True)
 class Dataset:
-    root: Path
+    root: Readable
     manifest: Manifest
     preprocess: Preprocess
     # The cloth's bounds by image, where they are already known.
@@ -40,7 +40,7 @@ class Dataset:
     @cached_property
     def colour(self) -> bool:
         samples = self.manifest.split("train")
-        return any(read_image(self.root / sample.path).ndim == 3 for sample in samples[:: len(samples) // 4 + 1])
+        return any(read_image(self.root / sample.path).ndim == 3 for sample in evenly(samples, 4))
 
     def cloth_of(self, frame: Example) -> Cloth:
         return self.cloths.get(frame.name) or frame.cloth(self.preprocess)

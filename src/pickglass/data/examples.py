@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import overload
 
 import numpy as np
@@ -10,10 +9,11 @@ import numpy as np
 from pickglass.config.preprocess import Preprocess
 from pickglass.data.manifest import Region, Sample
 from pickglass.data.masks import mask_of, read_mask, regions_of
+from pickglass.data.orientation import Turn
 from pickglass.errors import PickglassError
 from pickglass.runtime.cloth import Cloth, find_cloth
 from pickglass.runtime.geometry import Box, Image, Mask
-from pickglass.runtime.images import as_grey, read_image
+from pickglass.runtime.images import Readable, as_grey, read_image
 from pickglass.runtime.prepare import prepare
 from pickglass.runtime.result import GOOD
 
@@ -55,7 +55,7 @@ class Example:
         raise PickglassError(f"{self.name} shows no cloth")
 
 
-def load_example(root: Path, sample: Sample) -> Example:
+def load_example(root: Readable, sample: Sample) -> Example:
     pixels = read_image(root / sample.path)
     height, width = pixels.shape[:2]
     mask, regions = mask_of(sample.regions, height, width), list(sample.regions)
@@ -64,8 +64,10 @@ def load_example(root: Path, sample: Sample) -> Example:
         for name in sample.masks:
             drawn = read_mask(root / name)
             if drawn.shape != mask.shape:
-                size = f"{drawn.shape[1]}×{drawn.shape[0]}"
-                raise PickglassError(f"{root / name} is {size}, but its image is {width}×{height}")
+                if not (turn := Turn(root / sample.path, width, height)).explains(*drawn.shape[::-1]):
+                    size = f"{drawn.shape[1]}×{drawn.shape[0]}"
+                    raise PickglassError(f"{root / name} is {size}, but its image is {width}×{height}")
+                drawn = turn.array(drawn)
             mask |= drawn
         regions = regions or regions_of(mask, sample.label)
     rough = not sample.masks and not all(region.polygon for region in regions)

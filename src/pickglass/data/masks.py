@@ -1,23 +1,28 @@
 """Masks from files and from boxes, and boxes from masks."""
 
+import io
 from collections.abc import Iterable
-from pathlib import Path
 
 import cv2
 import numpy as np
+import PIL.Image
 
 from pickglass.data.manifest import Region
 from pickglass.runtime.defects import JOIN_PX, joined_regions
 from pickglass.runtime.geometry import Box, Mask
-from pickglass.runtime.images import read_image
+from pickglass.runtime.images import Readable, read_image
 
 # A mask whose values stay below this numbers its classes. Any other may be anti-aliased.
 MOST_CLASS_NUMBERS = 32
 
 
-def read_mask(path: Path) -> Mask:
+def read_mask(path: Readable) -> Mask:
     image = read_image(path)
     strength = image.max(axis=2) if image.ndim == 3 else image
+    layer = PIL.Image.open(io.BytesIO(path.read_bytes()))
+    # Painted on a clear layer, whose hidden colour may be any.
+    if layer.has_transparency_data and np.ptp(alpha := np.asarray(layer.convert("RGBA"))[..., 3]):
+        strength = alpha
     peak = int(strength.max())
     return strength > (0 if peak < MOST_CLASS_NUMBERS else peak // 2)
 

@@ -14,6 +14,7 @@ from pickglass.models.family import Extras
 from pickglass.runtime.images import data_url
 from pickglass.runtime.inspector import Inspector
 from pickglass.runtime.model import Model
+from pickglass.sampling import evenly
 
 CASES_SHOWN = 8
 MEANINGS = {
@@ -61,7 +62,7 @@ def _galleries(dataset: Dataset, section: Section) -> dict[str, list[dict[str, A
     groups = {
         "Worst misses": sorted(outcome.missed, key=lambda case: case.score)[:CASES_SHOWN],
         "Strongest false alarms": sorted(outcome.false_alarms, key=lambda case: -case.score)[:CASES_SHOWN],
-        "Found, from weakest to strongest": found[:: len(found) // CASES_SHOWN + 1],
+        "Found, from weakest to strongest": evenly(found, CASES_SHOWN),
     }
     frames = gate_frames(dataset, section.model.card.role)
     pictures = case_pictures(Inspector(section.model), frames, [case for cases in groups.values() for case in cases])

@@ -13,6 +13,7 @@ from pickglass.rolls.scale import carried, resampled, zoom_for
 from pickglass.rolls.sighting import window_around
 from pickglass.runtime.geometry import Box, Image
 from pickglass.runtime.images import decode_image
+from pickglass.sampling import evenly
 
 WINDOW_PX, MARGIN_PX = 256, 48
 # One defect that ran for a whole roll must not swamp a line's data.
@@ -35,11 +36,7 @@ class Lessons:
         self.left_out = 0
 
     def __iter__(self) -> Iterator[Lesson]:
-        chosen = {
-            mark
-            for review in self._roll.reviews
-            for mark in review.marks[:: len(review.marks) // MOST_OF_ONE_REVIEW + 1]
-        }
+        chosen = {mark for review in self._roll.reviews for mark in evenly(review.marks, MOST_OF_ONE_REVIEW)}
         by_frame = defaultdict(list)
         for mark in self._roll.marks:
             by_frame[mark.frame].append(mark)

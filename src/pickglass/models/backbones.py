@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import timm
 import torch
+from huggingface_hub import try_to_load_from_cache
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
@@ -18,6 +19,7 @@ from torchvision.models import AlexNet_Weights, alexnet
 from pickglass.data.examples import Example
 from pickglass.errors import PickglassError, listing
 from pickglass.models.transfer import Transfer
+from pickglass.sampling import evenly
 
 IMAGENET_MEAN, IMAGENET_SPREAD = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
 MOST_MEASURED_IMAGES = 200
@@ -38,7 +40,7 @@ class _StretchedLevels(nn.Module):
 
     def __init__(self, cloth: Sequence[Example]) -> None:
         super().__init__()
-        images = [example.pixels.ravel() for example in cloth[:: len(cloth) // MOST_MEASURED_IMAGES + 1]]
+        images = [example.pixels.ravel() for example in evenly(cloth, MOST_MEASURED_IMAGES)]
         rng = np.random.default_rng(0)
         values = np.concatenate([rng.choice(image, 2000) for image in images])
         self.level = float(np.median(values))
@@ -120,10 +122,15 @@ def _timm_stages(name: str, deepest_stride: int) -> tuple[nn.Module, list[int]]:
 
 
 def _download(name: str) -> dict[str, Tensor]:
+    source = {}
     try:
         if name == "alexnet":
             return dict(AlexNet_Weights.IMAGENET1K_V1.get_state_dict(check_hash=True, weights_only=True))
-        return timm.create_model(name, pretrained=True, features_only=True).state_dict()
+        # Left alone, the hub's client asks for a newer file even when it has one.
+        repository = getattr(timm.get_pretrained_cfg(name), "hf_hub_id", None)
+        if repository and isinstance(cached := try_to_load_from_cache(repository, "model.safetensors"), str):
+            source = {"file": cached}
+        return timm.create_model(name, pretrained=True, pretrained_cfg_overlay=source, features_only=True).state_dict()
     # Each download library has its own family of errors.
     except Exception as error:
         raise PickglassError(

@@ -10,6 +10,7 @@ from pickglass.data.manifest import Manifest
 from pickglass.errors import PickglassError
 from pickglass.models import family_named
 from pickglass.runtime.result import Role
+from pickglass.workspace.code import modules_in
 
 
 def _fixed(candidate: Candidate) -> dict[str, Any]:
@@ -35,6 +36,12 @@ def space_of(candidate: Candidate) -> dict[str, Dimension]:
 def weights_file(candidate: Candidate) -> Path | None:
     weights = getattr(settings_of(candidate), "weights", "random")
     return None if weights in ("pretrained", "random") else Path(weights)
+
+
+def loaded_by_name(family_name: str) -> list[str]:
+    """The modules that train and run a family, which no import statement leads to."""
+    family = family_named(family_name)
+    return [*modules_in(family.package), f"pickglass.runtime.heads.{family.head}"]
 
 
 def check_candidate(candidate: Candidate) -> None:

@@ -1,7 +1,7 @@
 """Recording a model in MLflow, with what it was made from."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ def publish(
     params: Mapping[str, Any],
     measures: Mapping[str, float],
     tags: dict[str, str],
-    artifacts: Sequence[Path],
+    artifacts: Mapping[str, bytes],
 ) -> Version:
     """A new version, unless the same model is there already."""
     if version := registered.with_id(model.id):
@@ -37,8 +37,9 @@ def publish(
         mlflow.start_run(experiment_id=experiment, run_name=name, tags=tags | owner_tags(registry)) as run,
     ):
         mlflow.log_params(as_params(params))
-        for artifact in artifacts:
-            mlflow.log_artifact(str(artifact))
+        for file, content in artifacts.items():
+            Path(scratch, file).write_bytes(content)
+        mlflow.log_artifacts(scratch)
         model.save(Path(scratch, MODEL_FOLDER))
         # The runtime travels with the model: a requirement named pickglass would fetch a stranger's package.
         logged = mlflow.pyfunc.log_model(

@@ -3,6 +3,7 @@
 import json
 import tempfile
 from dataclasses import dataclass
+from pathlib import Path
 from uuid import uuid4
 
 import mlflow
@@ -15,6 +16,7 @@ from pickglass.runtime.model import Model
 from pickglass.runtime.result import Role
 
 CHAMPION, CHALLENGER = "champion", "challenger"
+MISSING = "RESOURCE_DOES_NOT_EXIST"
 MODEL_FOLDER = "model"
 MOST_PAST_CHAMPIONS = 100
 
@@ -24,6 +26,7 @@ class Version:
     role: Role
     number: int
     tags: dict[str, str]
+    run_id: str
 
     @property
     def model_id(self) -> str:
@@ -42,7 +45,7 @@ class RegisteredModel:
             try:
                 found = self.client.get_registered_model(self.name)
             except MlflowException as error:
-                if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+                if error.error_code != MISSING:
                     raise
                 found = self.client.create_registered_model(self.name)
         self._tags: dict[str, str] = dict(found.tags)
@@ -50,13 +53,16 @@ class RegisteredModel:
         self._note_champion()
 
     def _version(self, found: ModelVersion) -> Version:
-        return Version(self.role, int(found.version), dict(found.tags))
+        return Version(self.role, int(found.version), dict(found.tags), found.run_id or "")
 
     def version(self, number: int) -> Version:
-        try:
-            return self._version(self.client.get_model_version(self.name, str(number)))
-        except MlflowException:
-            raise PickglassError(f"{self.name} has no version {number}; see `pickglass status`") from None
+        with self.registry.reaching():
+            try:
+                return self._version(self.client.get_model_version(self.name, str(number)))
+            except MlflowException as error:
+                if error.error_code != MISSING:
+                    raise
+        raise PickglassError(f"{self.name} has no version {number}; see `pickglass status`")
 
     def with_id(self, model_id: str) -> Version | None:
         if not model_id.isalnum():
@@ -118,6 +124,10 @@ class RegisteredModel:
         if model.id != version.model_id:
             raise PickglassError(f"version {version.number} of {self.name} does not hold the model it was given")
         return model
+
+    def artifact(self, version: Version, name: str) -> bytes:
+        with self.registry.reaching(), tempfile.TemporaryDirectory() as scratch:
+            return Path(self.client.download_artifacts(version.run_id, name, scratch)).read_bytes()
 
     def refusal(self, version: Version) -> str | None:
         """Why the version may not be packaged, and what to do about it."""

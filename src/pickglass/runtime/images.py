@@ -5,6 +5,7 @@ import re
 import warnings
 from base64 import b64encode
 from pathlib import Path
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -21,6 +22,13 @@ MAX_PIXELS = 16_384 * 16_384
 PIL.Image.MAX_IMAGE_PIXELS = None
 warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+
+
+class Readable(Protocol):
+    """A path, on this machine or another."""
+
+    def __truediv__(self, name: str, /) -> "Readable": ...
+    def read_bytes(self) -> bytes: ...
 
 
 def natural_order(path: Path) -> list[tuple[int, str]]:
@@ -73,7 +81,7 @@ def _is_grey(pixels: Image) -> bool:
     return np.array_equal(pixels[..., 0], pixels[..., 1]) and np.array_equal(pixels[..., 0], pixels[..., 2])
 
 
-def read_image(path: Path) -> Image:
+def read_image(path: Readable) -> Image:
     try:
         return decode_image(path.read_bytes(), str(path))
     except OSError as error:

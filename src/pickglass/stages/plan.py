@@ -1,17 +1,19 @@
 """The first stage. It writes a small file for each line and stage, whose change is what reruns that stage."""
 
+import json
 from typing import Any
 
 from pickglass.config.line import Line
 from pickglass.errors import PickglassError
 from pickglass.files import checksum, replacing, write_json
 from pickglass.models import family_named
-from pickglass.models.candidates import check_candidate, roles_of, weights_file
+from pickglass.models.candidates import check_candidate, loaded_by_name, roles_of, weights_file
 from pickglass.registry.store import Registry
 from pickglass.registry.versions import RegisteredModel
 from pickglass.serving.requirements import SERVICE_LIBRARIES, pinned, service_modules
-from pickglass.workspace.code import code_hash, modules_in
-from pickglass.workspace.layout import Workspace
+from pickglass.workspace.code import code_hash
+from pickglass.workspace.layout import LinePaths, Workspace
+from pickglass.workspace.tools import check_no_dvc_secret
 
 SETTINGS_USED = {
     "ingest": {"split"},
@@ -33,6 +35,8 @@ def plan(workspace: Workspace) -> Registry:
         for name, demo in workspace.params.demo.items():
             write_json(draft / name / "weave.json", {"demo": demo, "code": code_hash("pickglass.stages.weave")})
         for name, line in workspace.params.lines.items():
+            if not workspace.in_experiment:
+                _forget_experiment(workspace.paths(name))
             models = [RegisteredModel(registry, name, role) for role in roles_of(line)]
             for stage, content in _line_plan(line, models).items():
                 write_json(draft / name / f"{stage}.json", content)
@@ -41,6 +45,7 @@ def plan(workspace: Workspace) -> Registry:
 
 def _check(workspace: Workspace) -> None:
     params = workspace.params
+    check_no_dvc_secret(workspace.root)
     if strays := params.demo.keys() - params.lines.keys():
         raise PickglassError(f"params.yaml: demo.{min(strays)} has no entry under `lines`")
     for name, line in params.lines.items():
@@ -54,11 +59,17 @@ def _check(workspace: Workspace) -> None:
             raise PickglassError(f"params.yaml: lines.{name} has no images in {paths.data}; see `pickglass line add`")
 
 
+def _forget_experiment(paths: LinePaths) -> None:
+    """An experiment moves no alias. If its settings are kept, `register` has to run again to name a challenger."""
+    if paths.registered.exists() and json.loads(paths.registered.read_bytes()).get("experiment"):
+        paths.registered.unlink()
+
+
 def _line_plan(line: Line, models: list[RegisteredModel]) -> dict[str, dict[str, Any]]:
     families = [family_named(candidate.family) for candidate in line.candidates]
     heads = [f"pickglass.runtime.heads.{family.head}" for family in families]
     unseen_imports = {
-        "train": [module for family in families for module in modules_in(family.package)] + heads,
+        "train": [module for candidate in line.candidates for module in loaded_by_name(candidate.family)],
         "evaluate": [f"{family.package}.explain" for family in families] + heads,
         "register": heads,
         "package": service_modules(),

@@ -11,6 +11,7 @@ from pickglass.progress import tracked_map
 from pickglass.runtime.cloth import Cloth
 from pickglass.runtime.geometry import Image
 from pickglass.runtime.images import as_rgb, write_image
+from pickglass.sampling import evenly
 from pickglass.stages import Stage
 from pickglass.stages.inputs import Measured
 
@@ -26,7 +27,7 @@ def preprocess(stage: Stage) -> None:
     cloths = {sample.path: cloth for sample, cloth in zip(samples, found, strict=True)}
     write_json(paths.cloth, Measured(settings=settings, cloths=cloths))
     pictures = []
-    for sample, cloth in list(zip(samples, found, strict=True))[:: len(samples) // SHOWN + 1]:
+    for sample, cloth in evenly(list(zip(samples, found, strict=True)), SHOWN):
         frame = load_example(paths.data, sample)
         scale = min(SHOWN_PX / max(frame.pixels.shape), 1)
         evened = frame.prepared(cloth, settings, colour=True).pixels

@@ -13,6 +13,7 @@ from pickglass.registry.versions import CHALLENGER, CHAMPION, RegisteredModel, V
 from pickglass.runtime.model import Model
 from pickglass.stages import Stage
 from pickglass.stages.inputs import dataset_of, winners
+from pickglass.workspace.checkout import data_record
 from pickglass.workspace.tools import git_commit
 
 
@@ -32,11 +33,11 @@ def register(stage: Stage) -> None:
                 params=settings | {"family": model.card.family, "model": model.card.settings},
                 measures=metrics[role] | {f"synthetic_{name}": value for name, value in synthetic.items()},
                 tags=provenance,
-                artifacts=[file for file in (paths.report, paths.splits, paths.data_pointer) if file.exists()],
+                artifacts={paths.report.name: paths.report.read_bytes()} | data_record(paths),
             )
             reasons = _gate(stage, dataset, registered, version, synthetic or metrics[role], bool(synthetic))
             outcomes[role] = {"version": version.number, "model_id": model.id, "objections": reasons}
-    write_json(paths.build / "registered.json", outcomes)
+    write_json(paths.registered, outcomes | {"experiment": stage.workspace.in_experiment})
 
 
 def _gate(

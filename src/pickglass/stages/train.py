@@ -27,7 +27,8 @@ def train(stage: Stage) -> None:
     searches = stage.workspace.root / ".pickglass" / "searches" / paths.name
     progress = searches / sha256(inputs.encode()).hexdigest()[:16]
     best: dict[str, list[Path]] = defaultdict(list)
-    with ray_running(stage.workspace.params.ray_address):
+    cluster = stage.workspace.params.ray_address
+    with ray_running(cluster):
         from pickglass.training.search import search, trial_count
 
         for candidate in line.candidates:
@@ -35,7 +36,8 @@ def train(stage: Stage) -> None:
             trials = Trials(dataset, line, candidate, 60 * line.search.minutes / rounds, progress / candidate.title)
             say(f"{paths.name}: searching {candidate.title}")
             with search_runs(registry, paths.name, candidate.title, {"data_hash": dataset.manifest.data_hash}) as runs:
-                best[family_named(candidate.family).role].append(search(trials, line.search, runs))
+                outcome = search(trials, line.search, runs, shared_disk=not cluster)
+            best[family_named(candidate.family).role].append(outcome)
     with replacing(paths.models) as draft:
         for role, outcomes in best.items():
             outcomes.sort(key=lambda outcome: -TrialResult.read(outcome).score)

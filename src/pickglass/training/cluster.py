@@ -2,9 +2,11 @@
 
 import logging
 import os
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from urllib.parse import urlsplit
 
 from pickglass.errors import PickglassError
 from pickglass.runtime.threads import CORES
@@ -19,23 +21,58 @@ SETTINGS = {
     # So that a relative path in params.yaml means the same in a trial.
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
 }
+ANSWER_SECONDS = 5
 
 
-@contextmanager
-def ray_running(address: str | None) -> Iterator[None]:
+def _configure(local: bool) -> None:
     """Ray reads these switches when it is imported, so import nothing of it before this."""
-    os.environ.update(SETTINGS if address else SETTINGS | LOCAL_ONLY)
-    import ray
+    os.environ.update(SETTINGS | LOCAL_ONLY if local else SETTINGS)
     from ray._private.node import Node
 
     # The API server asks cloud metadata addresses about the machine, whatever the switches. Tune does not use it.
     Node.start_api_server = lambda *args, **kwargs: None  # type: ignore[method-assign]
+
+
+def _check_answers(address: str) -> None:
+    """Ray itself keeps trying for many minutes."""
+    try:
+        head = urlsplit(f"//{address}")
+        socket.create_connection((head.hostname, head.port or 0), ANSWER_SECONDS).close()
+    except (OSError, ValueError) as error:
+        raise PickglassError(f"Ray at {address} cannot be reached: {error}") from None
+
+
+@contextmanager
+def ray_running(address: str | None) -> Iterator[None]:
+    _configure(local=not address)
+    import ray
+
+    if address:
+        _check_answers(address)
     local: dict[str, Any] = {"num_cpus": CORES, "object_store_memory": 256 << 20, "include_dashboard": False}
     try:
         ray.init(address or "local", logging_level=logging.CRITICAL, log_to_driver=False, **({} if address else local))
+    except ray.exceptions.AuthenticationError:
+        raise PickglassError(f"Ray at {address} needs its token, in RAY_AUTH_TOKEN or ~/.ray/auth_token") from None
     except ConnectionError as error:
-        raise PickglassError(f"Ray at {address or 'this machine'} cannot be reached: {error}") from None
+        advice = f"; this machine must be one of its nodes: pickglass node --join {address} --cpus 0" * bool(address)
+        raise PickglassError(f"Ray cannot be used: {error}{advice}") from None
     try:
         yield
     finally:
         ray.shutdown()
+
+
+def run_node(host: str, port: int, join: str | None, cpus: int | None) -> None:
+    """`ray start`, in the foreground and without its API server."""
+    _configure(local=False)
+    from ray.exceptions import AuthenticationError
+    from ray.scripts.scripts import start
+
+    if join:
+        _check_answers(join)
+    role = [f"--address={join}"] if join else ["--head", f"--port={port}", "--include-dashboard=false"]
+    try:
+        start.main([*role, f"--node-ip-address={host}", f"--num-cpus={CORES if cpus is None else cpus}", "--block"])
+    except AuthenticationError:
+        raise PickglassError(f"Ray at {join} needs its token, in RAY_AUTH_TOKEN or ~/.ray/auth_token") from None

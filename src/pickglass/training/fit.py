@@ -18,6 +18,7 @@ from pickglass.runtime.geometry import bounds
 from pickglass.runtime.likeness import Likeness, traits
 from pickglass.runtime.model import Model
 from pickglass.runtime.result import GOOD
+from pickglass.sampling import evenly
 from pickglass.training.calibration import calibrated
 
 # With fewer real defects than this in the validation split, synthetic ones help to rank.
@@ -85,7 +86,7 @@ def _likeness(dataset: Dataset) -> Likeness:
     measured, shares = [], []
     for split in (dataset.frames("train"), dataset.frames("validation")):
         frames = split.where(lambda sample: sample.located)
-        for frame in frames[:: len(frames) // MOST_LIKENESS_FRAMES + 1]:
+        for frame in evenly(frames, MOST_LIKENESS_FRAMES):
             cloth = dataset.cloth_of(frame)
             measured.append(traits(frame.pixels, cloth))
             shares.append(cloth.area / bounds(frame.pixels).area)

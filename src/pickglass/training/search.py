@@ -17,11 +17,13 @@ from pickglass.config.line import Dimension, Search
 from pickglass.errors import PickglassError, listing
 from pickglass.models.candidates import settings_of, space_of
 from pickglass.progress import say
+from pickglass.training.depot import FarTrials
 from pickglass.training.trial import LAST_STEP, TrialResult, Trials
 
 # Trials are compared after about a third and two thirds of the fit, and at the first look.
 FIRST_RUNG = LAST_STEP // 8
 RANDOM_TRIALS = 5
+MOST_RESTARTS = 3
 
 
 class TrialLog(Protocol):
@@ -56,18 +58,17 @@ def _default_point(space: dict[str, Dimension], defaults: Mapping[str, Any]) -> 
     return point
 
 
-def _trainable(config: dict[str, Any], trials: Trials) -> None:
+def _trainable(config: dict[str, Any], trials: Trials | FarTrials, space: dict[str, Dimension]) -> None:
     def tell(step: int, measures: Mapping[str, float]) -> None:
         # Optuna wants a score in every report. Equal ones stop no trial.
         tune.report({"step": step, "score": measures.get("score", 0), "measures": dict(measures)})
 
     try:
-        trials.run(_sampled(space_of(trials.candidate), config), tell)
+        trials.run(_sampled(space, config), tell)
     except Exception as error:
-        # Tune hands the exception itself to the driver only as a pickle.
+        # Raising would have Tune try again, which only helps a trial whose process or node was lost.
         cause = str(error) if isinstance(error, PickglassError) else repr(error)
         tune.report({"step": 0, "score": 0, "measures": {}, "cause": cause})
-        raise
 
 
 class _Recorder(tune.Callback):
@@ -76,6 +77,7 @@ class _Recorder(tune.Callback):
     def __init__(self, trials: Trials, log: TrialLog, count: int) -> None:
         self.trials, self.log, self.count = trials, log, count
         self.names: dict[str, str] = {}
+        self.steps: dict[str, int] = {}
         self.finished: list[Path] = []
         self.failures: list[str] = []
 
@@ -88,10 +90,19 @@ class _Recorder(tune.Callback):
             self.log.start(name, settings_of(self.trials.candidate, self._sampled(trial)).model_dump(mode="json"))
 
     def on_trial_result(self, iteration: int, trials: list[Trial], trial: Trial, result: Any, **info: Any) -> None:
-        self.log.log(self.names[trial.trial_id], result["step"], result["measures"])
+        # A restarted trial tells its earlier reports again.
+        if result["step"] > self.steps.get(trial.trial_id, -1):
+            self.steps[trial.trial_id] = result["step"]
+            self.log.log(self.names[trial.trial_id], result["step"], result["measures"])
+
+    def on_trial_recover(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
+        self.on_trial_start(iteration, trials, trial)
+        say(f"{self.trials.candidate.title} {self.names[trial.trial_id]} lost its process or node, and will resume")
 
     def on_trial_complete(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
-        if trial.last_result["step"] < LAST_STEP:
+        if cause := trial.last_result.get("cause"):
+            self._fail(trial, cause)
+        elif trial.last_result["step"] < LAST_STEP:
             self._end(trial, "stopped early")
         else:
             self.finished.append(self.trials.outcome_of(self._sampled(trial)))
@@ -99,7 +110,10 @@ class _Recorder(tune.Callback):
 
     def on_trial_error(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
         self.on_trial_start(iteration, trials, trial)
-        self.failures.append(cause := trial.last_result.get("cause", "its process died"))
+        self._fail(trial, "its process kept dying; it may need more memory than the node has")
+
+    def _fail(self, trial: Trial, cause: str) -> None:
+        self.failures.append(cause)
         self._end(trial, f"failed: {cause}", failed=True)
 
     def _end(self, trial: Trial, ending: str, failed: bool = False) -> None:
@@ -112,6 +126,8 @@ class _Recorder(tune.Callback):
 def _resources(parallel: int) -> dict[str, float]:
     """An equal share of one machine. Where there are GPUs, several trials share one."""
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+    if not nodes:
+        raise PickglassError("no node of the Ray cluster has a core to give; start one with `pickglass node --join`")
     nodes = [node for node in nodes if node.get("GPU")] or nodes
     each_node = -(-parallel // len(nodes))
     gpus = min(node.get("GPU", 0) for node in nodes)
@@ -127,7 +143,7 @@ def trial_count(trials_wanted: int, space: dict[str, Dimension]) -> int:
     return min(trials_wanted, points)
 
 
-def search(trials: Trials, budget: Search, log: TrialLog) -> Path:
+def search(trials: Trials, budget: Search, log: TrialLog, *, shared_disk: bool = True) -> Path:
     """The folder of the best trial's outcome. One trial at a time gives the same result on every run."""
     space = space_of(trials.candidate)
     count = trial_count(budget.trials, space)
@@ -143,9 +159,11 @@ def search(trials: Trials, budget: Search, log: TrialLog) -> Path:
             sampler=optuna.samplers.TPESampler(n_startup_trials=RANDOM_TRIALS, seed=trials.line.seed),
         )
     stopper = ASHAScheduler("step", "score", "max", max_t=LAST_STEP, grace_period=FIRST_RUNG, reduction_factor=2)
+    trainable = tune.with_parameters(_trainable, trials=trials if shared_disk else FarTrials(trials), space=space)
+    restarts = tune.FailureConfig(max_failures=MOST_RESTARTS)
     with tempfile.TemporaryDirectory() as scratch:
         tuner = tune.Tuner(
-            tune.with_resources(tune.with_parameters(_trainable, trials=trials), _resources(budget.parallel_trials)),
+            tune.with_resources(trainable, _resources(budget.parallel_trials)),
             tune_config=tune.TuneConfig(
                 search_alg=searcher,
                 scheduler=stopper,
@@ -153,7 +171,7 @@ def search(trials: Trials, budget: Search, log: TrialLog) -> Path:
                 max_concurrent_trials=budget.parallel_trials,
                 reuse_actors=True,
             ),
-            run_config=tune.RunConfig(storage_path=scratch, callbacks=[recorder], verbose=0),
+            run_config=tune.RunConfig(storage_path=scratch, callbacks=[recorder], failure_config=restarts, verbose=0),
         )
         try:
             tuner.fit()

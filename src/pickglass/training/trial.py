@@ -22,6 +22,7 @@ from pickglass.training.fit import fit_model, ranking_frames
 # A trial's reports are numbered on one scale, whatever its family: the fit, a first look, the full score.
 FIT_STEPS, FIRST_LOOK, LAST_STEP = 100, 128, 256
 FIRST_LOOK_FRAMES = 4
+REPORTS_FILE = "reports.json"
 
 Tell = Callable[[int, Mapping[str, float]], None]
 
@@ -63,7 +64,7 @@ class Trials:
 
     def run(self, sampled: dict[str, Any], tell: Tell) -> None:
         """Reports of an interrupted run are told again, so that early stopping decides as it did."""
-        log = self.folder_of(sampled) / "reports.json"
+        log = self.folder_of(sampled) / REPORTS_FILE
         told: list[tuple[int, dict[str, float]]] = json.loads(log.read_bytes()) if log.exists() else []
         for step, measures in told:
             tell(step, measures)

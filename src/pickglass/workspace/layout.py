@@ -55,6 +55,10 @@ class LinePaths:
         return self.build / "report.html"
 
     @property
+    def registered(self) -> Path:
+        return self.build / "registered.json"
+
+    @property
     def bento(self) -> Path:
         return self.build / "bento"
 

@@ -1,10 +1,13 @@
 """Running git and DVC."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 from pickglass.errors import PickglassError
+
+DVC_SECRET = re.compile(r"(?m)^\s*(\w*secret\w*|\w*token|password|passphrase|account_key|connection_string)\s*=")
 
 
 def _run(name: str, command: list[str], folder: Path) -> str:
@@ -20,6 +23,16 @@ def git(folder: Path, *arguments: str) -> str:
 
 def dvc(folder: Path, *arguments: str) -> str:
     return _run(f"dvc {arguments[0]}", [sys.executable, "-m", "dvc", *arguments], folder)
+
+
+def check_no_dvc_secret(folder: Path) -> None:
+    """`dvc remote modify` writes to a file that git keeps, unless it is given --local."""
+    config = folder / ".dvc" / "config"
+    if config.exists() and (found := DVC_SECRET.search(config.read_text(encoding="utf-8"))):
+        raise PickglassError(
+            f"{config} holds a credential, `{found[1]}`, and git keeps that file. "
+            f"Delete the line, and set it with `dvc remote modify --local NAME {found[1]} VALUE`"
+        )
 
 
 def git_commit(folder: Path) -> str:

@@ -17,6 +17,7 @@ from pickglass.models.family import Extras, Fitted, Job
 from pickglass.runtime.engine import NETWORK_FILE, as_batch
 from pickglass.runtime.geometry import Floats, bounds
 from pickglass.runtime.heads.class_network import ClassNetworkSettings, network_input, windows_over
+from pickglass.sampling import evenly
 from pickglass.training.export import export_onnx
 from pickglass.training.loop import device, seed_torch, train_network
 
@@ -28,7 +29,7 @@ class _Exam:
     """Subjects as the head would see them, with no augmentation."""
 
     def __init__(self, examples: Examples, subjects: Sequence[Subject], head: ClassNetworkSettings, most: int) -> None:
-        self.subjects, self.classes = subjects[:: len(subjects) // most + 1], head.classes
+        self.subjects, self.classes = evenly(subjects, most), head.classes
         self.views, self.ends = [], []
         for number, box, _ in self.subjects:
             pixels = examples[number].pixels

@@ -16,6 +16,7 @@ from pickglass.runtime.geometry import Image, bounds
 from pickglass.runtime.heads.class_network import ClassNetworkSettings, network_input, windows_over
 from pickglass.runtime.images import as_grey
 from pickglass.runtime.result import GOOD
+from pickglass.sampling import evenly
 
 SMALLEST_WINDOW = 32
 # A window that shrank more than this on its way into the network would lose the weave or the nap.
@@ -65,7 +66,7 @@ class Windows:
     def _leaning(self, subjects: list[Subject]) -> float:
         """How much more the columns differ than the rows, as the logarithm of a ratio of variances."""
         rng = np.random.default_rng(self.job.seed)
-        views = [as_grey(self._view(subject, rng)) for subject in subjects[:: len(subjects) // LEANING_SUBJECTS + 1]]
+        views = [as_grey(self._view(subject, rng)) for subject in evenly(subjects, LEANING_SUBJECTS)]
         down, across = (np.log([view.mean(axis).var() + 0.01 for view in views]) for axis in (0, 1))
         return float(np.mean(down - across))
 

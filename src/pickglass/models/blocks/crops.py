@@ -8,6 +8,7 @@ import numpy as np
 from pickglass.data.examples import Example, Examples
 from pickglass.models.blocks.shape import UShape
 from pickglass.runtime.geometry import Mask
+from pickglass.sampling import evenly
 
 MOST_SURVEYED = 24
 # Labels are seldom exact, so cloth this close to one does not count as good.
@@ -20,7 +21,7 @@ def labelled(examples: Examples) -> Examples:
 
 def surveyed(examples: Examples) -> Examples:
     """A few from across the examples, where all would take too long."""
-    return examples[:: len(examples) // MOST_SURVEYED + 1]
+    return evenly(examples, MOST_SURVEYED)
 
 
 def grey_levels(examples: Examples) -> tuple[float, float]:

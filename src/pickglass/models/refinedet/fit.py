@@ -16,6 +16,7 @@ from pickglass.models.refinedet.network import RefineDet
 from pickglass.runtime.engine import NETWORK_FILE, Engine
 from pickglass.runtime.heads.box_network import LEAST_THRESHOLD, BoxNetwork, BoxNetworkSettings
 from pickglass.runtime.result import Defect
+from pickglass.sampling import evenly
 from pickglass.training.export import export_onnx
 from pickglass.training.loop import device, seed_torch, train_network
 
@@ -45,7 +46,7 @@ def fit(job: Job, settings: Settings) -> Fitted:
         second_look=settings.second_look and job.augment.flip,
     )
     head = BoxNetwork(head_settings, _TorchEngine(network))
-    frames = job.validation[:: len(job.validation) // MOST_VALIDATION_FRAMES + 1]
+    frames = evenly(job.validation, MOST_VALIDATION_FRAMES)
 
     def loss_of(pixels: Tensor, unlabelled: Tensor, *truth: Tensor) -> Tensor:
         refined, detected = network.stages(pixels)

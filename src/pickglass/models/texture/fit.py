@@ -6,6 +6,7 @@ from pickglass.models.texture import Settings
 from pickglass.models.texture.choice import Bench
 from pickglass.runtime.engine import NETWORK_FILE, load_engine
 from pickglass.runtime.heads.texture import CueName, TextureSettings
+from pickglass.sampling import evenly
 
 MOST_HELD_OUT = 300
 
@@ -21,7 +22,7 @@ def fit(job: Job, settings: Settings) -> Fitted:
 
         files[NETWORK_FILE] = taught_network(job, settings)
     network = load_engine(files[NETWORK_FILE], small=True) if files else None
-    bench = Bench(names, network, job.validation[:: len(job.validation) // MOST_HELD_OUT + 1], job.seed)
+    bench = Bench(names, network, evenly(job.validation, MOST_HELD_OUT), job.seed)
     # Only `tints` sees colour, and only `specks` keeps its full reach on a weave that was not trained on.
     kept: set[CueName] = {name for name in names if name in ("specks", "tints")}
     budget = job.false_alarms_per_pixel

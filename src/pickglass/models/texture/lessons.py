@@ -20,6 +20,7 @@ from pickglass.runtime.images import as_grey
 from pickglass.runtime.prepare import EVEN_LEVEL
 from pickglass.runtime.specks import LEAST_NOISE, centred, speck_filter, without_rim
 from pickglass.runtime.tiling import shrunk
+from pickglass.sampling import evenly
 
 CROP_PX, RIM_PX = 96, 8
 CROPS_A_PIECE = 3
@@ -43,7 +44,7 @@ class Lessons:
 
 def make_lessons(examples: Examples, recipe: Augment, settings: Settings, count: int, seed: tuple[int, int]) -> Lessons:
     rng, cells, covers = np.random.default_rng(seed), [], []
-    examples = examples[:: len(examples) // MOST_IMAGES + 1]
+    examples = evenly(examples, MOST_IMAGES)
     recipe = recipe.model_copy(update={"plant_defects": 0})
     inner, inner_half = (np.s_[rim:-rim, rim:-rim] for rim in (RIM_PX, RIM_PX // STRIDE))
     for _ in range(-(-count // CROPS_A_PIECE)):

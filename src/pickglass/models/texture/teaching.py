@@ -12,6 +12,7 @@ from pickglass.models.texture.integers import in_integers
 from pickglass.models.texture.lessons import make_lessons
 from pickglass.models.texture.network import WeaveNetwork
 from pickglass.runtime.images import as_grey
+from pickglass.sampling import evenly
 from pickglass.training.export import check_export
 from pickglass.training.loop import device, seed_torch, train_network
 
@@ -27,7 +28,7 @@ ROUNDING_TOLERANCE = 0.03
 
 
 def _suited(settings: Settings, examples: Examples) -> Settings:
-    sample = examples[:: len(examples) // 8 + 1]
+    sample = evenly(examples, 8)
     greys = [as_grey(example.pixels[:1024, :1024]) for example in sample]
     contrast = np.median([cv2.GaussianBlur(grey, (0, 0), 3).std() / grey.mean() for grey in greys])
     suited = FOR_PATTERN if contrast > PATTERN_CONTRAST else FOR_PLAIN

@@ -1,0 +1,36 @@
+"""Labels that were drawn on a photograph as it is stored, before its EXIF rotation."""
+
+import io
+from typing import Any
+
+import numpy as np
+import PIL.Image
+from numpy.typing import NDArray
+from PIL.ExifTags import Base
+
+from pickglass.runtime.images import FORMATS, Readable
+
+# Each EXIF orientation that swaps the sides: after transposing, whether x and y run backwards.
+_REVERSED = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
+
+
+class Turn:
+    """Only a quarter turn shows in a size, so only that can be told from labels drawn upright."""
+
+    def __init__(self, image: Readable, width: int, height: int) -> None:
+        self._size = width, height
+        orientation = PIL.Image.open(io.BytesIO(image.read_bytes()), formats=FORMATS).getexif().get(Base.Orientation)
+        self._reversed = _REVERSED.get(orientation or 1)
+
+    def explains(self, width: int, height: int) -> bool:
+        """Whether this is the image's size as stored."""
+        return self._reversed is not None and (height, width) == self._size
+
+    def point(self, x: float, y: float) -> tuple[float, float]:
+        assert self._reversed
+        return self._size[0] - y if self._reversed[0] else y, self._size[1] - x if self._reversed[1] else x
+
+    def array(self, stored: NDArray[Any]) -> NDArray[Any]:
+        assert self._reversed
+        across, down = (-1 if backwards else 1 for backwards in self._reversed)
+        return stored.T[::down, ::across]

@@ -1,0 +1,58 @@
+"""A real Ray cluster on loopback, whose workers cannot see the workspace."""
+
+import re
+from contextlib import ExitStack
+
+import psutil
+import pytest
+from mills import assert_all_end, family_of, runs_of, set_params
+from support import ENVIRONMENT, free_port, needs, run, started, until
+
+from pickglass.runtime.model import Model
+
+CANDIDATE = {"family": "texture", "settings": {"steps": 300}, "space": {"faintest": {"choices": [0.3, 0.4]}}}
+
+
+@pytest.fixture
+def token(monkeypatch):
+    monkeypatch.setitem(ENVIRONMENT, "RAY_AUTH_TOKEN", "0f" * 32)
+    monkeypatch.setitem(ENVIRONMENT, "RAY_AUTH_MODE", "token")
+
+
+def test_a_search_outlives_a_node_and_gives_the_model_of_one_machine(mill, tmp_path, token):
+    needs("unshare")
+    port = free_port()
+    address, log = f"127.0.0.1:{port}", tmp_path / "repro.log"
+    blind = ["unshare", "--map-root-user", "--mount", "sh", "-c", f'mount -t tmpfs none {mill} && exec "$@"', "-"]
+    set_params(mill, CANDIDATE, ray_address=address)
+    assert f"Ray at {address} cannot be reached" in run(mill, "dvc", "repro", fails=True)
+    with ExitStack() as stack:
+
+        def node(name, *command):
+            process = stack.enter_context(started(tmp_path, *command, log=tmp_path / name))
+            until(lambda: "Ray runtime started" in (tmp_path / name).read_text(), process)
+            return process
+
+        node("head", "pickglass", "node", "--port", port, "--cpus", "0")
+        workers = [node(name, *blind, "pickglass", "node", "--join", address, "--cpus", "1") for name in "ab"]
+        dvc = stack.enter_context(started(mill, "dvc", "repro", "train@plain", log=log))
+        until(lambda: any(mill.glob(".pickglass/searches/plain/*/*/*/loop.safetensors")), dvc)
+        (busy,) = (each for each in map(family_of, workers) if any(map(runs_a_trial, each)))
+        for process in busy:
+            process.kill()
+        assert_all_end(busy)
+        assert dvc.wait(600) == 0, log.read_text()
+    assert "trial 1 lost its process or node" in log.read_text() and not re.search("failed|Traceback", log.read_text())
+    assert [each.info.status for each in runs_of(mill)] == ["FINISHED"] * 3
+    on_cluster = Model.load(mill / "build/plain/models/finder/model")
+
+    set_params(mill, CANDIDATE)
+    run(mill, "env", "PICKGLASS_THREADS=1", "dvc", "repro", "--force", "--single-item", "train@plain")
+    assert Model.load(mill / "build/plain/models/finder/model").id == on_cluster.id
+
+
+def runs_a_trial(process):
+    try:
+        return "ImplicitFunc" in " ".join(process.cmdline())
+    except psutil.NoSuchProcess:
+        return False
