@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 
 RUNNERS = {family: module.run for module in (heat_families, labelled_families) for family in module.DATA}
-SHOWN = ("windows_found", "windows_flagged", "pixel_ap", "dice", "map50", "macro_f1")
+SHOWN = ("windows_found", "windows_flagged", "windows_found_at_10_percent", "pixel_ap", "dice", "map50", "macro_f1")
 
 
 def main(

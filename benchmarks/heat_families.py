@@ -39,7 +39,11 @@ VARIANTS: dict[str, dict[str, dict[str, Any]]] = {
 }
 COUNTS = ("found", "defects", "stray_boxes")
 COMMON_MEASURES = ("pixel_ap", "dice", *COUNTS, "good_failed")
-WINDOW_COUNTS = {"windows_found": "defective_windows", "windows_flagged": "good_windows"}
+WINDOW_COUNTS = {
+    "windows_found": "defective_windows",
+    "windows_found_at_10_percent": "defective_windows",
+    "windows_flagged": "good_windows",
+}
 SPECTRUM_PX = 64
 # Strips of one weave come to 0.90 or more, and those of another to 0.31 or less.
 LEAST_LIKENESS = 0.6

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Annotated, Any
 from unittest.mock import patch
@@ -76,11 +77,11 @@ def fitted_rivals(dataset: Path, folder: Path, python: Path, rivals: tuple[str, 
     return side
 
 
-def on_onnx_runtime(model: Path, frames: list[Image]) -> dict[str, float]:
-    """The other engine's speed, and how far it agrees with OpenVINO."""
+def agreement(model: Path, other: Path, engine: str, frames: list[Image]) -> dict[str, float]:
+    """Another engine's or precision's speed, and how far it agrees with the default."""
     expected = [*map(Inspector.load(model).inspect, frames)]
-    with patch.dict(os.environ, PICKGLASS_ENGINE="onnxruntime"):
-        inspect = Inspector.load(model).inspect
+    with patch.dict(os.environ, PICKGLASS_ENGINE=engine):
+        inspect = Inspector.load(other).inspect
         pairs = list(zip(expected, map(inspect, frames), strict=True))
     return {
         "mpixels_per_s": mpixels_per_s(inspect, frames, seconds=1),
@@ -88,6 +89,20 @@ def on_onnx_runtime(model: Path, frames: list[Image]) -> dict[str, float]:
         "same_verdict": sum(first.verdict == second.verdict for first, second in pairs),
         "largest_score_change": round(max(abs(first.score / second.score - 1) for first, second in pairs), 3),
     }
+
+
+def _one_process(model: Path, frames: list[Image], start: Any) -> float:
+    inspect = Inspector.load(model).inspect
+    mpixels_per_s(inspect, frames, seconds=0)
+    start.wait()
+    return mpixels_per_s(inspect, frames)
+
+
+def in_processes(model: Path, frames: list[Image]) -> float:
+    """A process of one thread on each core, as with a camera each. They share no interpreter lock."""
+    context = get_context("spawn")
+    with patch.dict(os.environ, PICKGLASS_THREADS="1"), context.Manager() as manager, context.Pool(CORES) as pool:
+        return round(sum(pool.starmap(_one_process, [(model, frames, manager.Barrier(CORES))] * CORES, 1)), 1)
 
 
 def compare(dataset: Path, folder: Path, python: Path, rivals: tuple[str, ...], scorer: Path) -> dict[str, Any]:
@@ -102,7 +117,8 @@ def compare(dataset: Path, folder: Path, python: Path, rivals: tuple[str, ...], 
         name: mpixels_per_s(inspector.inspect, frames, at_once=count)
         for name, count in (("latency", 1), ("throughput", CORES))
     }
-    ours["onnxruntime"] = on_onnx_runtime(model, frames)
+    ours["mpixels_per_s"]["processes"] = in_processes(model, frames)
+    ours["onnxruntime"] = agreement(model, model, "onnxruntime", frames)
     with served(model) as port:
         ours["http"] = http_speed(port, frames)
     theirs = {}
@@ -110,6 +126,8 @@ def compare(dataset: Path, folder: Path, python: Path, rivals: tuple[str, ...], 
         accuracy = scored(scorer, dataset, rival_results(dataset, folder, rival))
         theirs[rival] = {name: accuracy[name] for name in ("tile_auroc", "pixel_ap") if name in accuracy}
         theirs[rival]["mpixels_per_s"] = json.loads(subprocess.check_output([*side, "time", folder, rival]))
+    timed(*PICKGLASS, "learn", dataset, "--out", folder / "fp32", "--set", "int8=false")
+    ours["fp32"] = agreement(model, folder / "fp32", "openvino", frames)
     fastest = max(each for rival in theirs.values() for each in rival["mpixels_per_s"].values())
     speeds = ours["mpixels_per_s"] | {"http": ours["http"]["mpixels_per_s"]}
     ratios = {name: round(each / fastest, 1) for name, each in speeds.items()}

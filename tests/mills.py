@@ -58,5 +58,5 @@ def family_of(process):
 
 
 def assert_all_end(processes):
-    _, alive = psutil.wait_procs(processes, 30)
+    _, alive = psutil.wait_procs(processes, 20)
     assert [process.cmdline() for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []

@@ -39,6 +39,8 @@ lines:
         ("lines: {a: {}, a: {}}", "duplicate key"),
         ("lines:\n\ta: {}", "not valid YAML"),
         ("tracking_uri: https://me:secret@mlflow.example\nlines: {}", "MLFLOW_TRACKING_PASSWORD"),
+        ("tracking_uri: https://secret@mlflow.example\nlines: {}", "would reach git"),
+        ("tracking_uri: postgresql://db.example/mlflow\nlines: {}", "starts with http"),
     ],
 )
 def test_a_mistake_is_named_with_its_place(tmp_path, text, message):

@@ -3,11 +3,11 @@
 import ipaddress
 import re
 import shutil
-import sys
+from pathlib import Path
 
 import pytest
 from mills import assert_all_end, family_of, finder, new_mill, repro, runs_of, set_params
-from support import needs, run, serving, started, until
+from support import needs, run, started, until
 
 from pickglass.models.backbones import Backbone
 from pickglass.models.transfer import Transfer
@@ -61,12 +61,13 @@ def test_the_pipeline_opens_no_connection_beyond_loopback(undisturbed):
 def test_the_service_opens_none(undisturbed, tmp_path):
     image = find_files(undisturbed / "data/plain/test")[0]
     visit = f"""
+import sys
+sys.path.append({str(Path(__file__).parent.parent)!r})
 from support import serving
 with serving(".", "pickglass", "serve", "plain", ready="/readyz") as client:
     print(client.post("/inspect", content=open({str(image)!r}, "rb").read()).json()["verdict"], client.get("/"))
 """
-    tests = str(sys.modules[serving.__module__].__file__).removesuffix("support.py")
-    printed = run(undisturbed, *watching(tmp_path / "log"), "env", f"PYTHONPATH={tests}", "python", "-c", visit)
+    printed = run(undisturbed, *watching(tmp_path / "log"), "python", "-c", visit)
     assert re.search(r"(pass|fail) <Response \[200", printed) and beyond_loopback(tmp_path / "log") == []
 
 
@@ -74,7 +75,7 @@ def test_cached_weights_are_loaded_without_one(tmp_path):
     needs("strace", "unshare", "ip")
     Backbone(Transfer(stretch_contrast=False), [])
     load = "from pickglass.models.backbones import *; print(Backbone(Transfer(stretch_contrast=False), []).channels)"
-    assert "320" in run(tmp_path, *watching(tmp_path / "log"), "python", "-c", load)
+    assert "320" in run(tmp_path, *watching(tmp_path / "log"), "env", "-u", "HF_HUB_OFFLINE", "python", "-c", load)
     assert beyond_loopback(tmp_path / "log") == []
 
 

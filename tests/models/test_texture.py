@@ -9,7 +9,7 @@ from pickglass.data.synthetic.cloth import make_style
 from pickglass.data.synthetic.weaves import break_rhythm
 from pickglass.runtime.cues import ZERO, Cues, as_cells, quarters_as_map
 from pickglass.runtime.geometry import Box
-from pickglass.runtime.images import write_image
+from pickglass.runtime.images import find_files, read_image, write_image
 from pickglass.runtime.inspector import Inspector
 from pickglass.training.learn import learn
 
@@ -19,7 +19,7 @@ def test_cells_hold_each_square_of_pixels_and_quarters_unfold_as_torch_does():
     cells = as_cells(grey, grey, np.ones((8, 12), np.float32))
     assert cells.shape == (5, 7, 20)
     assert np.array_equal(cells[1, 2, :16], grey[2:6, 6:10].ravel()) and (cells[1, 2, 16:] > ZERO).all()
-    quarters = torch.rand(1, 4, 3, 5)
+    quarters = torch.randint(256, (1, 4, 3, 5), dtype=torch.uint8)
     unfolded = quarters_as_map(quarters[0].permute(1, 2, 0).contiguous().numpy())
     assert np.array_equal(unfolded, torch.pixel_shuffle(quarters, 2)[0, 0])
 
@@ -60,3 +60,12 @@ def test_unmarked_defects_in_the_training_images_do_not_blind_the_network(style,
     for seed in range(20, 24):
         frame, box = frame_with("broken_end", style, seed)
         assert marks(inspector.inspect(frame), box)
+
+
+def test_int8_and_fp32_give_the_same_verdicts(finder_folder, cloth_folder):
+    line = Line(mm_per_pixel=0.25, candidates=[{"settings": {"steps": 500, "int8": False}}])
+    exact, quick = Inspector(learn(cloth_folder, line).model), Inspector.load(finder_folder)
+    assert exact.finder.files != quick.finder.files
+    for frame in map(read_image, find_files(cloth_folder / "test")):
+        first, second = exact.inspect(frame), quick.inspect(frame)
+        assert first.verdict == second.verdict and first.score == pytest.approx(second.score, rel=0.1)

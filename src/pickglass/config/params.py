@@ -54,7 +54,7 @@ class Params(Strict):
     def _holds_no_credential(cls, uri: str | None) -> str | None:
         parts = urlsplit(uri or "http://none")
         if "@" in parts.netloc or parts.query:
-            raise ValueError("a credential here would reach git; set MLFLOW_TRACKING_USERNAME and _PASSWORD, or _TOKEN")
+            raise ValueError("a credential here would reach git; set MLFLOW_TRACKING_PASSWORD or _TOKEN instead")
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise ValueError("give the MLflow server's address, which starts with http:// or https://")
         return uri

@@ -3,7 +3,6 @@
 import io
 from typing import Any
 
-import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 from PIL.ExifTags import Base

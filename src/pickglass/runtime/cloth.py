@@ -135,7 +135,7 @@ def _background(level: Floats, grain: Floats) -> int:
 
 def _change(profile: Floats) -> Floats:
     """The relative change across each column, from the smoothed value before it to the one after."""
-    extended = np.log(np.pad(profile, STEP_PX // 2, mode="edge"))
+    extended = np.log(cv2.copyMakeBorder(profile[None], 0, 0, STEP_PX // 2, STEP_PX // 2, cv2.BORDER_REPLICATE)[0])
     return np.abs(extended[STEP_PX:] - extended[:-STEP_PX])
 
 

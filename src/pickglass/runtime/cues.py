@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pickglass.runtime.engine import Engine
-from pickglass.runtime.geometry import Floats, Image
+from pickglass.runtime.geometry import Box, Floats, Image
 from pickglass.runtime.images import as_grey
 from pickglass.runtime.prepare import EVEN_LEVEL
 from pickglass.runtime.specks import against_surroundings, centred, speck_filter, without_rim
@@ -16,11 +16,15 @@ from pickglass.runtime.tiling import shrunk
 STRIDE = 2
 # The network's input holds signed values as bytes around this one, with this many steps to a unit of the specks.
 ZERO, SPECK_STEPS = 128, 8
+# Its outline comes as bytes too, with this many steps to a unit of log-odds. A table is quicker than its sigmoid.
+OUTLINE_STEPS = 16
 _OPPONENTS = np.array([[1, -1, 0], [-0.5, -0.5, 1]], np.float32)
 
 _NETWORK_ALIGN = 8
 # How much of a cell's score is left where the network sees a defect near by, but not on this very spot.
 _BESIDE_DEFECT = 0.3
+_ON_DEFECT = 1 / (1 + np.exp((ZERO - np.arange(256, dtype=np.float32)) / OUTLINE_STEPS))
+_OUTLINE_WEIGHTS = _BESIDE_DEFECT + (1 - _BESIDE_DEFECT) * _ON_DEFECT
 # Each multiple of the usual contrast beyond the peaks of mere noise adds this much to the network's log-odds.
 _GLARE_WEIGHT, _GLARE_FROM = 2, 5.5
 
@@ -41,10 +45,10 @@ def as_cells(pixels: Image, grey: Image, specks: Floats) -> NDArray[np.uint8]:
     return cv2.merge(words).view(np.uint8)
 
 
-def quarters_as_map(quarters: Floats) -> Floats:
-    """From four values a cell to a map of twice the size."""
-    rows = len(quarters)
-    return np.ascontiguousarray(quarters.view(np.float64).transpose(0, 2, 1)).view(np.float32).reshape(2 * rows, -1)
+def quarters_as_map(quarters: Image) -> Image:
+    """From four bytes a cell to a map of twice the size."""
+    upper, lower = cv2.split(quarters.view(np.uint16))
+    return cv2.hconcat([upper, lower]).view(np.uint8).reshape(2 * len(quarters), -1)
 
 
 class Cues:
@@ -86,11 +90,10 @@ class Cues:
         presence, outline = self._network(cells[None])
         # On a weave that it never saw, the network's whole answer rises. Only what stands out counts.
         sample = presence[0, 0, ::3, ::3].ravel()
-        standing_out = np.maximum(presence[0, 0] - np.partition(sample, len(sample) // 3)[len(sample) // 3], 0)
+        standing_out = cv2.max(presence[0, 0] - np.partition(sample, len(sample) // 3)[len(sample) // 3], 0)
         evidence = cv2.resize(_trusting_the_inside(standing_out), None, fx=2, fy=2)
         _add_glare(evidence, self._half[seen])
-        weights = cv2.addWeighted(outline[0], 1 - _BESIDE_DEFECT, outline[0], 0, _BESIDE_DEFECT)
-        scores = cv2.multiply(evidence, quarters_as_map(weights), dst=evidence)
+        scores = cv2.multiply(evidence, cv2.LUT(quarters_as_map(outline[0]), _OUTLINE_WEIGHTS), dst=evidence)
         below, beside = np.subtract(self._half.shape, scores.shape).tolist()
         return cv2.copyMakeBorder(scores, 0, below, 0, beside, cv2.BORDER_CONSTANT) if below or beside else scores
 
@@ -104,11 +107,13 @@ def _trusting_the_inside(cells: Floats) -> Floats:
 
 def _add_glare(evidence: Floats, half: Image) -> None:
     """Contrast far beyond the cloth's own. A network is no surer of a glaring defect than of a plain one."""
-    contrast = cv2.absdiff(cv2.GaussianBlur(half, (3, 3), 0), cv2.mean(half[::4])[0])
+    # OpenCV is ten times quicker with whole numbers here.
+    contrast = cv2.absdiff(cv2.GaussianBlur(half, (3, 3), 0), round(cv2.mean(half[::4])[0]))
     usual = max(cv2.mean(contrast[::4])[0], 1)
-    excess = cv2.subtract(contrast, _GLARE_FROM * usual)
-    if cv2.hasNonZero(excess):
-        cv2.scaleAdd(excess.astype(np.float32), _GLARE_WEIGHT / usual, evidence, dst=evidence)
+    if contrast.max() > (least := round(_GLARE_FROM * usual)):
+        excess = cv2.subtract(contrast, least)
+        part = Box(*cv2.boundingRect(excess)).slices
+        evidence[part] += excess[part] * np.float32(_GLARE_WEIGHT / usual)
 
 
 def _broad_marks(coarse: Floats) -> Floats:

@@ -26,7 +26,7 @@ class Engine(ABC):
     """A network that is safe to call from many threads, and each call uses one core."""
 
     @abstractmethod
-    def __call__(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]: ...
+    def __call__(self, batch: NDArray[Any]) -> list[NDArray[Any]]: ...
 
 
 class _OpenVino(Engine):
@@ -45,14 +45,14 @@ class _OpenVino(Engine):
         options = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
         return self._core.compile_model(graph, "CPU", options).create_infer_request()
 
-    def __call__(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
-        shape = inputs[0].shape if self._small else None
+    def __call__(self, batch: NDArray[Any]) -> list[NDArray[Any]]:
+        shape = batch.shape if self._small else None
         idle = self._idle(shape)
         try:
             request = idle.pop()
         except IndexError:
             request = self._compile(shape)
-        outputs = list(request.infer(list(inputs), share_inputs=True).to_tuple())
+        outputs = list(request.infer([batch], share_inputs=True).to_tuple())
         idle.append(request)
         return outputs
 
@@ -70,10 +70,10 @@ class _OnnxRuntime(Engine):
         }
         providers = [item for item in wanted.items() if item[0] in onnxruntime.get_available_providers()]
         self._session = onnxruntime.InferenceSession(network, options, providers=providers)
-        self._names = [given.name for given in self._session.get_inputs()]
+        self._input = self._session.get_inputs()[0].name
 
-    def __call__(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
-        return self._session.run(None, dict(zip(self._names, inputs, strict=True)))
+    def __call__(self, batch: NDArray[Any]) -> list[NDArray[Any]]:
+        return self._session.run(None, {self._input: batch})
 
 
 ENGINES = {"openvino": _OpenVino, "onnxruntime": _OnnxRuntime}

@@ -13,6 +13,7 @@ from pickglass.runtime.locating import locate
 from pickglass.runtime.model import Model
 from pickglass.runtime.prepare import prepare
 from pickglass.runtime.result import GOOD, Defect, Finding, Grade, Inspection
+from pickglass.runtime.threads import one_frame
 
 
 class Inspector:
@@ -30,6 +31,7 @@ class Inspector:
     def load(cls, *folders: Path | str) -> "Inspector":
         return cls(*(Model.load(folder) for folder in folders))
 
+    @one_frame()
     def inspect(self, frame: Image, *, least_score: float = 1) -> Inspection:
         """Inspect 8-bit grey or RGB pixels.
 

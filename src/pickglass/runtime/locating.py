@@ -11,7 +11,9 @@ from pickglass.runtime.geometry import Box, Floats, Image, bounds
 from pickglass.runtime.heads import Detection, Evidence, FinderHead
 from pickglass.runtime.heat import HeatMap
 from pickglass.runtime.model import Model
+from pickglass.runtime.pieces import joined
 from pickglass.runtime.prepare import prepare
+from pickglass.runtime.tiling import Tile
 
 OUTLINE = 0.7
 # Each band is seen with this much of its neighbours, so that no border shows between them.
@@ -24,7 +26,7 @@ def locate(finder: Model, frame: Image, cloth: Cloth, least_score: float) -> tup
     seen = [band.grown(BAND_OVERLAP_PX).within(Box(band.x, area.y, band.width, area.height)) for band in cloth.bands]
     evidence = [finder.head.locate(prepare(frame, box, card.preprocess, card.colour)) for box in seen]
     first = evidence[0]
-    values = first.heat if len(evidence) == 1 else _joined(cloth, seen, evidence)
+    values = first.heat if len(evidence) == 1 else _one_map(cloth, seen, evidence)
     if card.threshold != 1:
         values = values / np.float32(card.threshold)
     heat = HeatMap(values, first.stride, area, OUTLINE if first.outline is None else first.outline / card.threshold)
@@ -32,17 +34,18 @@ def locate(finder: Model, frame: Image, cloth: Cloth, least_score: float) -> tup
         raise PickglassError(f"model {finder.id} gave scores that are not numbers; train it again")
     if first.detections is None:
         return heat, detections_in(heat)
-    return heat, [
-        Detection(placed, found.score / card.threshold, found.label)
-        for band, box, part in zip(cloth.bands, seen, evidence, strict=True)
-        for found in part.detections or []
-        if found.score / card.threshold >= least_score
-        # A box in the overlap belongs to the band that holds its middle.
-        and band.y <= (placed := found.box.moved(box.x, box.y).within(box)).y + placed.height // 2 < band.bottom
+    in_bands = [
+        [
+            Detection(found.box.moved(box.x, box.y).within(box), found.score / card.threshold, found.label)
+            for found in part.detections or []
+        ]
+        for box, part in zip(seen, evidence, strict=True)
     ]
+    whole = joined(list(map(Tile, seen, cloth.bands)), in_bands)
+    return heat, [found for found in whole if found.score >= least_score]
 
 
-def _joined(cloth: Cloth, seen: list[Box], evidence: list[Evidence]) -> Floats:
+def _one_map(cloth: Cloth, seen: list[Box], evidence: list[Evidence]) -> Floats:
     area, stride = cloth.box, evidence[0].stride
     whole = np.zeros((ceil(area.height / stride), ceil(area.width / stride)), np.float32)
     for band, box, part in zip(cloth.bands, seen, evidence, strict=True):

@@ -2,7 +2,6 @@
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from pickglass.runtime.geometry import Floats, Image
 from pickglass.runtime.tiling import shrunk
@@ -12,6 +11,7 @@ LEAST_NOISE = 0.15
 
 _WINDOW = 7
 _SPOT = np.outer(*[cv2.getGaussianKernel(_WINDOW, 1.25, cv2.CV_32F)] * 2).reshape(-1, 1)
+_WINDOW_ROW = np.dtype((np.void, 4 * _WINDOW))
 _SAMPLED_WINDOWS = 1400
 
 
@@ -24,11 +24,19 @@ def centred(half: Image) -> Floats:
 def speck_filter(detail: Floats) -> Floats:
     """For cloth at half size. A spot of one grey level gives a response of about one."""
     step = int((detail.size / _SAMPLED_WINDOWS) ** 0.5) | 1
-    windows = sliding_window_view(detail, (_WINDOW, _WINDOW))[::step, :: step + 1].reshape(-1, _WINDOW**2)
+    windows = _windows(detail, step, step + 1)
     covariance = windows.T @ windows / len(windows)
     covariance.flat[:: _WINDOW**2 + 1] += 0.01 * covariance.trace() / _WINDOW**2 + LEAST_NOISE**2
     weights = cv2.solve(covariance, _SPOT, flags=cv2.DECOMP_CHOLESKY)[1]
     return (weights * _SPOT.max() / (weights.T @ _SPOT)).reshape(_WINDOW, _WINDOW)
+
+
+def _windows(detail: Floats, down: int, across: int) -> Floats:
+    """Windows on a grid, one a row. Each row of a window is copied as one item, which is several times quicker."""
+    (rows, columns), (row_bytes, pixel_bytes) = detail.shape, detail.strides
+    shape = (rows - _WINDOW) // down + 1, (columns - _WINDOW) // across + 1, _WINDOW
+    strides = down * row_bytes, across * pixel_bytes, row_bytes
+    return np.ndarray(shape, _WINDOW_ROW, detail, strides=strides).copy().view(np.float32).reshape(-1, _WINDOW**2)
 
 
 def against_surroundings(response: Floats, cell: int) -> Floats:

@@ -21,7 +21,7 @@ class OverloadError(PickglassError):
 
 class Workers:
     def __init__(self) -> None:
-        # Few, since each thread keeps a compiled copy of every network that it has run.
+        # One more than the cores, so that a frame that waits for the disk leaves none idle.
         self.pool = ThreadPoolExecutor(CORES + 1, thread_name_prefix="frame")
         self._taken = 0
 

@@ -3,10 +3,14 @@
 import logging
 import os
 import socket
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
+
+import psutil
 
 from pickglass.errors import PickglassError
 from pickglass.runtime.threads import CORES
@@ -22,6 +26,14 @@ SETTINGS = {
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
 }
 ANSWER_SECONDS = 5
+SWEEP = """
+import contextlib, psutil, sys
+processes = [each for each in psutil.process_iter() if str(each.pid) in sys.argv[1:]]
+sys.stdin.read()
+for process in processes:
+    with contextlib.suppress(psutil.Error):
+        process.kill()
+"""
 
 
 def _configure(local: bool) -> None:
@@ -42,6 +54,10 @@ def _check_answers(address: str) -> None:
         raise PickglassError(f"Ray at {address} cannot be reached: {error}") from None
 
 
+def _descendants() -> set[int]:
+    return {process.pid for process in psutil.Process().children(recursive=True)}
+
+
 @contextmanager
 def ray_running(address: str | None) -> Iterator[None]:
     _configure(local=not address)
@@ -49,6 +65,7 @@ def ray_running(address: str | None) -> Iterator[None]:
 
     if address:
         _check_answers(address)
+    before = _descendants()
     local: dict[str, Any] = {"num_cpus": CORES, "object_store_memory": 256 << 20, "include_dashboard": False}
     try:
         ray.init(address or "local", logging_level=logging.CRITICAL, log_to_driver=False, **({} if address else local))
@@ -57,10 +74,13 @@ def ray_running(address: str | None) -> Iterator[None]:
     except ConnectionError as error:
         advice = f"; this machine must be one of its nodes: pickglass node --join {address} --cpus 0" * bool(address)
         raise PickglassError(f"Ray cannot be used: {error}{advice}") from None
-    try:
-        yield
-    finally:
-        ray.shutdown()
+    # Ray's agents outlive a killed driver by a minute. The sweeper's input closes however this process ends.
+    sweeper = [sys.executable, "-c", SWEEP, *map(str, _descendants() - before)]
+    with subprocess.Popen(sweeper, stdin=subprocess.PIPE, start_new_session=True):
+        try:
+            yield
+        finally:
+            ray.shutdown()
 
 
 def run_node(host: str, port: int, join: str | None, cpus: int | None) -> None:

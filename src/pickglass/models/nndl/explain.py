@@ -38,6 +38,7 @@ def _measures(network: HeatNetwork, examples: Examples, window_px: int, threshol
             measures |= {f"{kind}_windows": len(scores), f"windows_{rate}": float(np.mean(scores > threshold))}
     if (ranking := Ranking.of(defective, good)).measurable:
         measures["window_auroc"] = ranking.auroc
+        measures["windows_found_at_10_percent"] = float(np.mean(defective > np.quantile(good, 0.9, method="higher")))
     indices = []
     for example in surveyed(examples.where(lambda sample: sample.located)):
         if (kept := good_cloth(example)).any():

@@ -29,8 +29,8 @@ class _TorchEngine(Engine):
 
     # The head calls this from other threads, each of which has its own gradient mode.
     @torch.no_grad()
-    def __call__(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
-        return [output.cpu().numpy() for output in self.network(torch.as_tensor(inputs[0], device=device()))]
+    def __call__(self, batch: NDArray[Any]) -> list[NDArray[Any]]:
+        return [output.cpu().numpy() for output in self.network(torch.as_tensor(batch, device=device()))]
 
 
 def fit(job: Job, settings: Settings) -> Fitted:

@@ -1,16 +1,16 @@
 """Putting the cues on one scale, and choosing the cheapest set that is as good as the best."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 from math import isqrt, log, pi, sqrt
 
 import numpy as np
 
 from pickglass.data.examples import Example
-from pickglass.data.planting import PLOT_PX, with_defects
+from pickglass.data.planting import PLOT_PX, planted_copies
 from pickglass.errors import PickglassError
 from pickglass.evaluation.curves import Ranking
-from pickglass.evaluation.peaks import good_cells
+from pickglass.evaluation.peaks import good_cells, good_pixels
 from pickglass.runtime.cues import STRIDE, Cues
 from pickglass.runtime.engine import Engine
 from pickglass.runtime.geometry import Box, Floats, Image, bounds
@@ -53,14 +53,14 @@ class Bench:
             for name in names:
                 heat = HeatMap(_scores(name, example.pixels, network), STRIDE, whole, outline=1)
                 cells[name][example.name] = good_cells(heat, example)
-            self.good_pixels += whole.area * float(np.isfinite(cells[names[0]][example.name]).mean())
+            self.good_pixels += good_pixels(heat, cells[name][example.name])
         if not self.good_pixels:
             raise PickglassError("no good cloth is held out to weigh the cues on; add good images")
         self.tails = {name: Tail.of(cells[name]) for name in names}
         peaks: dict[CueName, list[float]] = {name: [] for name in names}
         samples: dict[CueName, list[Floats]] = {name: [] for name in names}
         truths = []
-        for example in _with_trial_defects(held_out, np.random.default_rng((seed, 2))):
+        for example in planted_copies(held_out, _plots_of, np.random.default_rng((seed, 2)), TRIAL_DEFECTS):
             assert example.mask is not None
             step = max(isqrt(example.mask.size // SAMPLES_A_FRAME) // STRIDE, 1)
             truths.append(example.mask[:: STRIDE * step, :: STRIDE * step].ravel())
@@ -108,12 +108,6 @@ def _peak(scores: Floats, box: Box) -> float:
     return float(scores[box.grown(4).scaled(1 / STRIDE).within(bounds(scores)).slices].max())
 
 
-def _with_trial_defects(held_out: Sequence[Example], rng: np.random.Generator) -> Iterator[Example]:
-    count = 0
-    for turn in range(TRIAL_DEFECTS):
-        example = held_out[turn % len(held_out)]
-        plots = [tile.kept for tile in tiles(bounds(example.pixels), PLOT_PX, PLOT_PX // 2, margin=0)]
-        plots = [plot.grown(-min(plot.width, plot.height) // 12) for plot in plots][: TRIAL_DEFECTS // 4]
-        yield with_defects(example, rng, plots)
-        if (count := count + len(plots)) >= TRIAL_DEFECTS:
-            return
+def _plots_of(example: Example) -> list[Box]:
+    plots = [tile.kept for tile in tiles(bounds(example.pixels), PLOT_PX, PLOT_PX // 2, margin=0)]
+    return [plot.grown(-min(plot.width, plot.height) // 12) for plot in plots][: TRIAL_DEFECTS // 4]

@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pickglass.runtime.cues import OUTLINE_STEPS, ZERO
+
 # A defect with few cells counts for more, as if it had about this many.
 FAIR_CELLS = 150
 LEAST_SPREAD = 8
@@ -49,9 +51,10 @@ class WeaveNetwork(nn.Module):
         return (near + functional.interpolate(self.far(near), scale_factor=2.0)).relu()
 
     def forward(self, cells: Tensor) -> tuple[Tensor, Tensor]:
-        """For each cell, the log-odds of a defect near by, and the chance that each of its quarters is on one."""
+        """For each cell, the log-odds of a defect near by, and of each of its quarters being on one, in steps."""
         features = self.features(cells)
-        return self.presence(features), self.outline(features).sigmoid().permute(0, 2, 3, 1)
+        outline = (self.outline(features) * OUTLINE_STEPS + ZERO).clamp(0, 255)
+        return self.presence(features), outline.permute(0, 2, 3, 1)
 
     def loss(self, cells: Tensor, cover: Tensor) -> Tensor:
         """Cells beside a defect teach only the outline, as nobody can say whether they hold one."""

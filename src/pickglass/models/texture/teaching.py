@@ -8,7 +8,7 @@ from pickglass.data.examples import Examples
 from pickglass.evaluation.curves import Ranking
 from pickglass.models.family import Job
 from pickglass.models.texture import Settings
-from pickglass.models.texture.integers import in_integers
+from pickglass.models.texture.export import as_onnx
 from pickglass.models.texture.lessons import make_lessons
 from pickglass.models.texture.network import WeaveNetwork
 from pickglass.runtime.images import as_grey
@@ -48,8 +48,8 @@ def taught_network(job: Job, settings: Settings) -> bytes:
     network = WeaveNetwork(settings.channels, lessons.cells[:RANGING_CROPS])
 
     def validate() -> dict[str, float]:
-        presence, outline = network(torch.as_tensor(exam.cells, device=device()))
-        heat = torch.pixel_shuffle(presence.sigmoid() * outline.permute(0, 3, 1, 2), 2)
+        features = network.features(torch.as_tensor(exam.cells, device=device()))
+        heat = torch.pixel_shuffle(network.presence(features).sigmoid() * network.outline(features).sigmoid(), 2)
         ranking = Ranking.empty()
         ranking.count(heat.cpu().numpy(), exam.cover >= 0.5)
         return {"score": ranking.average_precision}
@@ -62,6 +62,6 @@ def taught_network(job: Job, settings: Settings) -> bytes:
         loss_of=network.loss,
         validate=validate,
     )
-    exported = in_integers(network, torch.as_tensor(lessons.cells[:RANGING_CROPS]))
+    exported = as_onnx(network, torch.as_tensor(lessons.cells[:RANGING_CROPS]), settings.int8)
     check_export(exported, network, torch.as_tensor(exam.cells[:16]), ROUNDING_TOLERANCE, spread=np.mean)
     return exported

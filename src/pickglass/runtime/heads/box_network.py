@@ -1,7 +1,6 @@
 """A network that gives boxes with classes. It sees a frame of any size tile by tile, at one scale."""
 
-from collections.abc import Mapping, Sequence
-from itertools import combinations
+from collections.abc import Mapping
 from math import ceil, log
 from typing import Any
 
@@ -13,6 +12,7 @@ from pickglass.config.strict import Strict
 from pickglass.runtime.engine import NETWORK_FILE, Engine, as_batch, load_engine
 from pickglass.runtime.geometry import Box, Floats, Image, bounds
 from pickglass.runtime.heads import Detection, Evidence, FinderHead
+from pickglass.runtime.pieces import joined
 from pickglass.runtime.threads import in_parallel
 from pickglass.runtime.tiling import Tile, padded_to_multiple, tiles
 
@@ -24,11 +24,9 @@ WEAKEST_SCORE = 0.01
 # A box with less than one chance in four is never an alarm.
 LEAST_THRESHOLD = -log(0.75)
 MOST_CANDIDATES, MOST_BOXES = 300, 40
-SAME_BOX_IOU, SAME_PIECE_IOU = 0.55, 0.3
+SAME_BOX_IOU = 0.55
 # A box inside a better one, or around it, is more likely a part of the same defect than another.
 NESTED_PENALTY = 0.3
-# A faint box must not stretch a sure one that it meets at a tile's border.
-LEAST_SHARE_TO_JOIN = 0.25
 
 
 class BoxNetworkSettings(Strict):
@@ -71,14 +69,12 @@ class BoxNetwork(FinderHead):
         corners, rough_logits, logits, shares = (np.concatenate(parts) for parts in zip(*looks, strict=True))
         corners = corners * np.tile(tile.seen[2:], 2)
         usable = (rough_logits > LEAST_OBJECT_LOGIT) & (corners[:, 2:] - corners[:, :2] > 1).all(axis=1)
-        detections = [
+        return [
             Detection(box.moved(tile.seen.x, tile.seen.y), score, label)
             for box, scores in _best_boxes(corners[usable], np.logaddexp(0, logits[usable]), shares[usable])
             for label, score in zip(self.settings.classes, scores.tolist(), strict=True)
             if score > WEAKEST_SCORE
         ]
-        # What lies wholly in the margin is the next tile's to report.
-        return [found for found in detections if found.box.within(tile.kept).area]
 
     def _anchors_in(self, seen: Image) -> list[Floats]:
         """The engine's outputs, with corners as shares of the image."""
@@ -112,36 +108,6 @@ def _overlaps(one: Floats, others: Floats) -> tuple[Floats, Floats]:
     shared = (np.minimum(one[2:], others[:, 2:]) - np.maximum(one[:2], others[:, :2])).clip(0).prod(axis=1)
     area, areas = (one[2:] - one[:2]).prod(), (others[:, 2:] - others[:, :2]).prod(axis=1)
     return shared / (area + areas - shared), shared / np.minimum(area, areas)
-
-
-def joined(parts: Sequence[Tile], found: Sequence[Sequence[Detection]]) -> list[Detection]:
-    """Boxes from two tiles are one defect if they agree on the cloth that both tiles saw."""
-    groups = {(tile, piece): [(tile, piece)] for tile, pieces in enumerate(found) for piece in pieces}
-    for first, second in combinations([tile for tile, pieces in enumerate(found) if pieces], 2):
-        if not (strip := parts[first].seen.within(parts[second].seen)).area:
-            continue
-        ours, theirs = ([piece for piece in found[tile] if piece.box.within(strip).area] for tile in (first, second))
-        for piece in ours:
-            if match := next((other for other in theirs if _agree(piece, other, strip)), None):
-                theirs.remove(match)
-                if (group := groups[first, piece]) is not groups[second, match]:
-                    group += groups[second, match]
-                    groups |= dict.fromkeys(group, group)
-    return [_whole([piece for _, piece in group]) for key, group in groups.items() if key == group[0]]
-
-
-def _agree(one: Detection, other: Detection, strip: Box) -> bool:
-    if one.label != other.label or min(one.score, other.score) < LEAST_SHARE_TO_JOIN * max(one.score, other.score):
-        return False
-    ours, theirs = one.box.within(strip), other.box.within(strip)
-    shared = ours.within(theirs).area
-    return shared >= SAME_PIECE_IOU * (ours.area + theirs.area - shared)
-
-
-def _whole(pieces: list[Detection]) -> Detection:
-    lefts, tops, rights, bottoms = zip(*((box.x, box.y, box.right, box.bottom) for box, _, _ in pieces), strict=True)
-    strongest = max(pieces, key=lambda piece: piece.score)
-    return strongest._replace(box=Box.between(min(lefts), min(tops), max(rights), max(bottoms)))
 
 
 def _painted(detections: list[Detection], area: Box) -> Floats:
