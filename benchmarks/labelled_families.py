@@ -23,14 +23,17 @@ from pickglass.training.learn import learn
 DATA = {"refinedet": "tilda-boxes", "alexnet-svm": "tilda-classes"}
 TARGETS = {"refinedet": "mAP@0.5 of 0.80", "alexnet-svm": "macro F1 0.85"}
 # The turned copies among the boxes have black corners, which are no edges of the cloth.
-NO_EDGES = {"preprocess": {"find_edges": False}}
+BOXES = {"preprocess": {"find_edges": False}, "split": {"validation": 0.15}}
+# A patch is smaller than many defects, so evening its light would remove them.
+PATCHES = {"preprocess": {"light_px": 0}, "split": {"validation": 0.1}}
+LARGER = {"backbone": "convnext_pico.d1_in1k", "steps": 2500, "validations": 1, "grader": "svm5", "all_looks": True}
 # The family's settings and the line's.
 VARIANTS: dict[str, dict[str, tuple[dict[str, Any], dict[str, Any]]]] = {
     "refinedet": {
-        "default": ({}, NO_EDGES),
-        "switches off": ({"channel_attention": False, "squeeze_excite": False}, NO_EDGES),
+        "default": ({}, BOXES),
+        "switches off": ({"channel_attention": False, "squeeze_excite": False}, BOXES),
     },
-    "alexnet-svm": {"default": ({}, {})},
+    "alexnet-svm": {"default": ({}, PATCHES), "larger": (LARGER, PATCHES)},
 }
 # Steps end the training, never the clock, so a busy machine gives the same model.
 NO_TIME_LIMIT = Search(minutes=1e6)

@@ -13,9 +13,12 @@ import httpx
 import numpy as np
 import pytest
 
+from pickglass.config.preprocess import Preprocess
 from pickglass.data.synthetic.camera import photograph
 from pickglass.data.synthetic.cloth import weave_cloth
 from pickglass.data.synthetic.defects import plant
+from pickglass.runtime.card import Card
+from pickglass.runtime.model import Model
 
 ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
@@ -33,6 +36,15 @@ def frame_with(kind, style, seed, **size):
 
 def marks(result, box):
     return any(defect.box.within(box).area for defect in result.defects)
+
+
+def finder_with(head, family="texture"):
+    """A model around a head made in a test, which sees the frame's own pixels."""
+    preprocess = Preprocess(find_edges=False, light_px=0)
+    facts = {"role": "finder", "family": family, "colour": False, "mm_per_pixel": None, "preprocess": preprocess}
+    model = Model(Card(**facts, settings={}, head="", head_settings={}), {})
+    model.head = head
+    return model
 
 
 def run(folder, *command, fails=False):

@@ -187,3 +187,9 @@ def test_a_mask_painted_on_a_clear_layer(tmp_path, hidden):
 def test_an_empty_label_file_of_any_format_means_good_cloth(tmp_path):
     for number, name in enumerate(["labels/a.txt", "Annotations/a.xml", "images/a.json"]):
         assert [sample.label for sample in labelled(tmp_path / str(number), name, "\r\n")] == ["good", "good"]
+
+
+def test_a_coco_file_that_names_none_of_the_images_is_not_passed_over(tmp_path):
+    name, text = label_files(BOX)["coco"]
+    labelled(tmp_path, name, text.replace("a.png", "renamed.png"))
+    assert scan(tmp_path)[1] == [name]

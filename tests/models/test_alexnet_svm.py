@@ -63,6 +63,15 @@ def test_regions_are_named_and_direction_is_kept():
     assert sum(head.classify(example.pixels[:17, :30]).values()) == pytest.approx(1)
 
 
+def test_with_all_looks_a_mirrored_window_gets_the_same_answer():
+    job = lines_job()
+    fitted = FAMILY.fit(job, Settings(**SMALL, steps=5, input_px=48, window=48, all_looks=True))
+    head = load_head("class_network", fitted.head_settings.model_dump(), fitted.files)
+    window = job.validation[0].pixels[20:68, 40:88]
+    assert head.classify(window[:, ::-1].copy()) == pytest.approx(head.classify(window), abs=1e-4)
+    assert head.classify(window.T.copy()) != pytest.approx(head.classify(window), abs=1e-4)
+
+
 def test_the_paper_preset_runs_with_no_defect_held_out():
     short = {"weights": "random", "steps": 1, "batch": 2, "validations": 1, "svm_windows": 16}
     settings = settings_of(Candidate(family="alexnet-svm", preset="paper", settings=short))

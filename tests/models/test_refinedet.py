@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from support import finder_with
 
 from pickglass.config.line import Augment, Candidate
-from pickglass.config.preprocess import Preprocess
 from pickglass.data.examples import Example
 from pickglass.data.manifest import Region
 from pickglass.data.masks import mask_of
@@ -18,14 +18,12 @@ from pickglass.models.refinedet.crops import Crops
 from pickglass.models.refinedet.fit import fit
 from pickglass.models.refinedet.losses import LOSSES, Truth, detection_loss
 from pickglass.models.refinedet.network import ChannelAttention, RefineDet, SqueezeExcite
-from pickglass.runtime.card import Card
 from pickglass.runtime.cloth import Cloth
 from pickglass.runtime.engine import Engine
 from pickglass.runtime.geometry import Box
 from pickglass.runtime.heads import load_head
 from pickglass.runtime.heads.box_network import LEAST_THRESHOLD, BoxNetwork, BoxNetworkSettings
 from pickglass.runtime.locating import locate
-from pickglass.runtime.model import Model
 
 SMALL = {"backbone": "test_resnet", "weights": "random", "frozen_stages": 0, "channels": 16, "crop": 64}
 LEVELS = {"hole": 220, "stain": 20}
@@ -71,19 +69,8 @@ def test_a_defect_that_crosses_many_tiles_is_one_box_with_one_name():
 
 def test_a_defect_across_the_bands_of_a_skewed_frame_is_one_box():
     box, cloth = Box(300, 100, 24, 400), Cloth((Box(0, 0, 600, 300), Box(40, 300, 600, 300)))
-    preprocess = Preprocess(light_px=0)
-    card = Card(
-        role="finder",
-        family="",
-        settings={},
-        colour=False,
-        preprocess=preprocess,
-        head="",
-        head_settings={},
-        mm_per_pixel=None,
-    )
-    model = Model(card, {})
-    model.head = BoxNetwork(BoxNetworkSettings(classes=["hole", "stain"], scale=1, tile=999, margin=32), BrightBoxes())
+    settings = BoxNetworkSettings(classes=["hole", "stain"], scale=1, tile=999, margin=32)
+    model = finder_with(BoxNetwork(settings, BrightBoxes()))
     _, found = locate(model, marked(Region(box, "hole"), shape=(600, 640)).pixels, cloth, least_score=1)
     assert [each.box for each in found] == [box]
 

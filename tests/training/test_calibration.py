@@ -2,15 +2,14 @@
 
 import numpy as np
 import pytest
+from support import finder_with
 
 from pickglass.config.preprocess import Preprocess
 from pickglass.data.examples import Example
 from pickglass.data.manifest import Region
 from pickglass.models.family import Fitted
-from pickglass.runtime.card import Card
 from pickglass.runtime.geometry import Box
 from pickglass.runtime.heads import Evidence, FinderHead
-from pickglass.runtime.model import Model
 from pickglass.training.calibration import calibrated
 
 LABELLED = Box(20, 20, 12, 12)
@@ -33,19 +32,7 @@ def frames(count, *, defect=None, unlabelled=None):
 
 
 def threshold(family, examples):
-    preprocess = Preprocess(find_edges=False, light_px=0)
-    card = Card(
-        role="finder",
-        family=family,
-        settings={},
-        colour=False,
-        preprocess=preprocess,
-        head="",
-        head_settings={},
-        mm_per_pixel=None,
-    )
-    model = Model(card, {})
-    model.head = Brightness()
+    model = finder_with(Brightness(), family)
     return calibrated(model, examples, 1, Fitted(Preprocess())).card.threshold
 
 

@@ -98,10 +98,14 @@ class Annotations:
             if file.stem in by_stem:
                 self._own_file[max(by_stem[file.stem], key=lambda i: _shared_folders(i, file))] = file
             elif file.suffix.lower() == ".json":
-                for name, shapes in self._coco(file).items():
+                listed = self._coco(file)
+                for name, shapes in listed.items():
                     if matches := by_stem.get(PureWindowsPath(name).stem):
                         nearest = max(matches, key=lambda i: _shared_folders(i, file.parent / name))
                         self._listed[nearest] = file, shapes
+                # Its images were renamed, and would pass for good cloth.
+                if any(listed.values()) and not any(PureWindowsPath(name).stem in by_stem for name in listed):
+                    self.orphans.append(file)
             elif file.parent.name.lower() in ("labels", "annotations") and file.name not in CLASS_LISTS:
                 self.orphans.append(file)
 

@@ -16,10 +16,10 @@ from pickglass.files import replacing, write_json
 from pickglass.progress import say, tracked
 from pickglass.rolls.records import Records
 from pickglass.rolls.roll import Header
-from pickglass.rolls.sighting import shrunk_to
 from pickglass.runtime.geometry import Image
 from pickglass.runtime.images import encode_image, write_image
 from pickglass.runtime.result import GOOD
+from pickglass.runtime.tiling import shrunk_to
 from pickglass.workspace.layout import LinePaths, Workspace
 from pickglass.workspace.tools import dvc, git
 

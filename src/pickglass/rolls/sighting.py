@@ -2,14 +2,13 @@
 
 from typing import NamedTuple
 
-import cv2
-
 from pickglass.config.factory import Camera
 from pickglass.errors import PickglassError
 from pickglass.rolls.roll import WHOLE_FRAME, Frame, Mark
 from pickglass.rolls.scale import Look
 from pickglass.runtime.geometry import Box, Image, bounds
 from pickglass.runtime.images import encode_image
+from pickglass.runtime.tiling import shrunk_to
 
 # Past either, a failed frame is kept as one full-width defect, so that a wrong model cannot fill the disk.
 MOST_MARKS_A_FRAME, MOST_MARKS_A_ROLL = 50, 20_000
@@ -60,12 +59,6 @@ def window_around(box: Box, least_px: int, area: Box) -> Box:
     x = min(max(box.x + (box.width - width) // 2, area.x), area.right - width)
     y = min(max(box.y + (box.height - height) // 2, area.y), area.bottom - height)
     return Box(x, y, width, height)
-
-
-def shrunk_to(pixels: Image, longest_px: int) -> Image:
-    scale = min(longest_px / max(pixels.shape[:2]), 1)
-    size = [max(round(side * scale), 1) for side in pixels.shape[1::-1]]
-    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
 
 
 def crop_of(pixels: Image, box: Box) -> bytes:

@@ -16,6 +16,8 @@ from pickglass.runtime.geometry import Image
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp"}
 FORMATS = ["PNG", "JPEG", "BMP", "TIFF", "WEBP"]
+# As OpenCV turns RGB grey.
+GREY_WEIGHTS = (0.299, 0.587, 0.114)
 MAX_PIXELS = 16_384 * 16_384
 
 # Pillow only reads headers here, and our own limit gives the clearer message.

@@ -79,6 +79,15 @@ def stitch(
     return whole
 
 
+def rescaled(pixels: Image, scale: float) -> Image:
+    size = [max(round(side * scale), 1) for side in pixels.shape[1::-1]]
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+
+
+def shrunk_to(pixels: Image, longest_px: int) -> Image:
+    return rescaled(pixels, min(longest_px / max(pixels.shape[:2]), 1))
+
+
 def shrunk(array: NDArray[Any], factor: int) -> NDArray[Any]:
     """The mean of each whole cell of `factor` px."""
     rows, columns = (max(side // factor, 1) for side in array.shape[:2])

@@ -10,8 +10,8 @@ from pickglass.rolls.errors import NotFoundError
 from pickglass.rolls.layout import Layout
 from pickglass.rolls.pages import environment
 from pickglass.rolls.roll import Metres
-from pickglass.rolls.sighting import shrunk_to
 from pickglass.runtime.images import data_url, decode_image
+from pickglass.runtime.tiling import shrunk_to
 from pickglass.serving.station import station_of
 
 FILES = Path(__file__).parent / "assets"

@@ -11,6 +11,7 @@ from pickglass.progress import tracked_map
 from pickglass.runtime.cloth import Cloth
 from pickglass.runtime.geometry import Image
 from pickglass.runtime.images import as_rgb, write_image
+from pickglass.runtime.tiling import rescaled
 from pickglass.sampling import evenly
 from pickglass.stages import Stage
 from pickglass.stages.inputs import Measured
@@ -31,17 +32,12 @@ def preprocess(stage: Stage) -> None:
         frame = load_example(paths.data, sample)
         scale = min(SHOWN_PX / max(frame.pixels.shape), 1)
         evened = frame.prepared(cloth, settings, colour=True).pixels
-        pictures += [(sample.path, _with_bounds(frame, cloth, scale)), ("in even light", _scaled(evened, scale))]
+        pictures += [(sample.path, _with_bounds(frame, cloth, scale)), ("in even light", rescaled(evened, scale))]
     write_image(paths.cloth.with_name("contact-sheet.png"), contact_sheet(pictures, columns=2))
 
 
-def _scaled(image: Image, scale: float) -> Image:
-    size = [max(round(side * scale), 1) for side in image.shape[1::-1]]
-    return as_rgb(cv2.resize(image, size, interpolation=cv2.INTER_AREA))
-
-
 def _with_bounds(frame: Example, cloth: Cloth, scale: float) -> Image:
-    picture = _scaled(frame.pixels, scale)
+    picture = as_rgb(rescaled(frame.pixels, scale))
     for band in cloth.bands:
         cv2.rectangle(picture, band.scaled(scale), BOUNDS_COLOUR)
     return picture

@@ -31,6 +31,8 @@ class Settings(Transfer):
     hidden_units: Annotated[int, Field(ge=0)] = 0
     # Swap warp and weft in half of the windows, unless the classes differ in direction.
     transpose: bool = True
+    # In place of a second look, one at every flip and transposition that training saw: up to eight.
+    all_looks: bool = False
     # These replace the line's own augmentation.
     rotate_degrees: Annotated[float, Field(ge=0, le=180)] | None = None
     zoom: tuple[PositiveFloat, PositiveFloat] | None = None

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from pickglass.data.examples import Examples
 from pickglass.models.alexnet_svm import GRADERS, Settings
-from pickglass.models.alexnet_svm.network import FineTuned, Graders, pooled
+from pickglass.models.alexnet_svm.network import FineTuned, Flip, Graders, pooled
 from pickglass.models.alexnet_svm.subjects import Subject, grading_measures, subjects_in
 from pickglass.models.alexnet_svm.svm import Svm
 from pickglass.models.alexnet_svm.windows import Windows
@@ -75,7 +75,9 @@ def fit(job: Job, settings: Settings) -> Fitted:
     )
     with torch.no_grad():
         svms = _fitted_svms(network, windows, settings, job.seed)
-        graders = Graders(network, svms, settings.second_look and job.augment.flip).to(device())
+        flips: list[Flip] = [(2, 3), (2,), (3,)] if settings.all_looks else [(2, 3)] * settings.second_look
+        graders = Graders(network, svms, flips * job.augment.flip, settings.all_looks and windows.transposes)
+        graders.to(device())
         logits = {split: exam.logits(graders) for split, exam in exams.items()}
     measures = {
         f"{split} {name} {grader}": value

@@ -9,10 +9,12 @@ from pickglass.data.examples import Example
 from pickglass.errors import PickglassError
 from pickglass.models.alexnet_svm import DEPTHS, Settings
 from pickglass.models.backbones import Backbone
+from pickglass.runtime.images import GREY_WEIGHTS
 
-GREY_WEIGHTS = (0.299, 0.587, 0.114)
 ALEXNET_SMALLEST_PX = 63
 DROPOUT = 0.3
+# The axes of a batch to reverse.
+Flip = tuple[int, ...]
 
 
 def pooled(stage: Tensor) -> Tensor:
@@ -50,17 +52,17 @@ class FineTuned(nn.Module):
 class Graders(nn.Module):
     """Gives every grader's logits, then the mean activation at each depth."""
 
-    def __init__(self, network: FineTuned, svms: Sequence[nn.Module], second_look: bool) -> None:
+    def __init__(self, network: FineTuned, svms: Sequence[nn.Module], flips: Sequence[Flip], transposes: bool) -> None:
         super().__init__()
         self.network = network
         self.svms = nn.ModuleList(svms)
-        self.second_look = second_look
+        self.flips, self.transposes = flips, transposes
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
-        logits, stages = self._look(pixels)
-        if self.second_look:
-            logits = (logits + self._look(pixels.flip(2, 3))[0]) / 2
-        return logits, *(stage.abs().mean(1) for stage in stages)
+        views = [pixels, *(pixels.flip(axes) for axes in self.flips)]
+        views += [view.transpose(2, 3) for view in views if self.transposes]
+        logits, stages = zip(*map(self._look, views), strict=True)
+        return torch.stack(logits).mean(0), *(stage.abs().mean(1) for stage in stages[0])
 
     def _look(self, pixels: Tensor) -> tuple[Tensor, list[Tensor]]:
         logits, stages = self.network(pixels)

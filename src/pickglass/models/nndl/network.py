@@ -10,13 +10,12 @@ from torch.nn import functional
 from pickglass.models.blocks.filters import blur_reach, gaussian_blur
 from pickglass.models.nndl import Cue, Settings
 from pickglass.models.nndl.dictionary import Matrix
+from pickglass.runtime.images import GREY_WEIGHTS
 
 # Cues are scaled so that this share of good cloth lies below 1. So far out, they give false alarms about equally.
 USUAL_SHARE = 0.999
 # These keep blank cloth from dividing by 0.
 LEAST_LEVEL, LEAST_SPREAD = 0.1, 0.005
-# RGB as the runtime turns it grey.
-GREY_WEIGHTS = (0.299, 0.587, 0.114)
 
 
 class _LocalMean(nn.Module):

@@ -10,7 +10,7 @@ from pickglass.models.transfer import Transfer
 
 
 class Settings(Transfer):
-    steps: PositiveInt = 3600
+    steps: PositiveInt = 5000
     validations: PositiveInt = 5
     learning_rate: PositiveFloat = 6e-4
     weight_decay: NonNegativeFloat = 0.05

@@ -17,7 +17,8 @@ from pickglass.models.family import Job
 from pickglass.models.refinedet import Settings
 from pickglass.runtime.engine import as_batch
 from pickglass.runtime.geometry import Box, bounds
-from pickglass.runtime.heads.box_network import ALIGN, rescaled
+from pickglass.runtime.heads.box_network import ALIGN
+from pickglass.runtime.tiling import rescaled
 
 AROUND_DEFECTS = 0.85
 # `scale: boxes` shrinks the cloth until the median box, or the smallest twentieth, comes down to this side.

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from math import ceil, log
 from typing import Any
 
-import cv2
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
@@ -14,7 +13,7 @@ from pickglass.runtime.geometry import Box, Floats, Image, bounds
 from pickglass.runtime.heads import Detection, Evidence, FinderHead
 from pickglass.runtime.pieces import joined
 from pickglass.runtime.threads import in_parallel
-from pickglass.runtime.tiling import Tile, padded_to_multiple, tiles
+from pickglass.runtime.tiling import Tile, padded_to_multiple, rescaled, tiles
 
 ALIGN = 32
 HEAT_STRIDE = 4
@@ -37,11 +36,6 @@ class BoxNetworkSettings(Strict):
     margin: PositiveInt
     # Each tile is also seen upside down, and the boxes of both looks vote together.
     second_look: bool = False
-
-
-def rescaled(pixels: Image, scale: float) -> Image:
-    size = [max(round(side * scale), 1) for side in pixels.shape[1::-1]]
-    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
 
 
 class BoxNetwork(FinderHead):
