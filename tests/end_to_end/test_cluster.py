@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 import psutil
 import pytest
+from connections import beyond_loopback, watching
 from mills import assert_all_end, family_of, runs_of, set_params
 from support import ENVIRONMENT, free_port, needs, run, started, until
 
@@ -20,7 +21,7 @@ def token(monkeypatch):
 
 
 def test_a_search_outlives_a_node_and_gives_the_model_of_one_machine(mill, tmp_path, token):
-    needs("unshare")
+    needs("unshare", "strace")
     port = free_port()
     address, log = f"127.0.0.1:{port}", tmp_path / "repro.log"
     blind = ["unshare", "--map-root-user", "--mount", "sh", "-c", f'mount -t tmpfs none {mill} && exec "$@"', "-"]
@@ -29,7 +30,9 @@ def test_a_search_outlives_a_node_and_gives_the_model_of_one_machine(mill, tmp_p
     with ExitStack() as stack:
 
         def node(name, *command):
-            process = stack.enter_context(started(tmp_path, *command, log=tmp_path / name))
+            process = stack.enter_context(
+                started(tmp_path, *watching(tmp_path / f"{name}.calls"), *command, log=tmp_path / name)
+            )
             until(lambda: "Ray runtime started" in (tmp_path / name).read_text(), process)
             return process
 
@@ -44,6 +47,7 @@ def test_a_search_outlives_a_node_and_gives_the_model_of_one_machine(mill, tmp_p
         assert dvc.wait(600) == 0, log.read_text()
     assert "trial 1 lost its process or node" in log.read_text() and not re.search("failed|Traceback", log.read_text())
     assert [each.info.status for each in runs_of(mill)] == ["FINISHED"] * 3
+    assert [beyond_loopback(tmp_path / f"{name}.calls") for name in ("head", "a", "b")] == [[]] * 3
     on_cluster = Model.load(mill / "build/plain/models/finder/model")
 
     set_params(mill, CANDIDATE)

@@ -1,11 +1,11 @@
 """`dvc repro` killed in every stage, beside an undisturbed run whose connections are watched."""
 
-import ipaddress
 import re
 import shutil
 from pathlib import Path
 
 import pytest
+from connections import beyond_loopback, watching_offline
 from mills import assert_all_end, family_of, finder, new_mill, repro, runs_of, set_params
 from support import needs, run, started, until
 
@@ -17,24 +17,6 @@ from pickglass.serving.contents import Contents
 # A real network, so that a kill meets checkpoints and curves.
 CANDIDATE = {"family": "texture", "settings": {"steps": 300}, "space": {}}
 DEMO = {"plain": {"weave": "plain", "width": 512, "train_good": 12, "test_good": 4, "test_defective": 4}}
-ADDRESS = re.compile(r'sin6?_port=htons\((\d+)\).*?(?:inet_addr\(|AF_INET6, )"([^"]+)"')
-
-
-def watching(log):
-    """Runs a command where only loopback exists, and notes every address that it or its children try."""
-    isolated = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
-    return [*isolated, "strace", "-fqq", "--seccomp-bpf", "-e", "connect,sendto,sendmsg,sendmmsg,bind", "-o", log]
-
-
-def beyond_loopback(log):
-    """A name lookup counts too, wherever the resolver is."""
-
-    def is_local(port, text):
-        address = ipaddress.ip_address(text)
-        return (getattr(address, "ipv4_mapped", None) or address).is_loopback and port != "53"
-
-    calls = [call for call in log.read_text().splitlines() if " bind(" not in call]
-    return [call for call in calls if not all(is_local(*found) for found in ADDRESS.findall(call))]
 
 
 def woven_mill(folder, cloth_folder):
@@ -49,7 +31,7 @@ def undisturbed(cloth_folder, tmp_path_factory):
     needs("strace", "unshare", "ip")
     root = tmp_path_factory.mktemp("undisturbed")
     mill = woven_mill(root / "mill", cloth_folder)
-    run(mill, *watching(root / "calls.log"), "dvc", "repro")
+    run(mill, *watching_offline(root / "calls.log"), "dvc", "repro")
     return mill
 
 
@@ -67,7 +49,7 @@ from support import serving
 with serving(".", "pickglass", "serve", "plain", ready="/readyz") as client:
     print(client.post("/inspect", content=open({str(image)!r}, "rb").read()).json()["verdict"], client.get("/"))
 """
-    printed = run(undisturbed, *watching(tmp_path / "log"), "python", "-c", visit)
+    printed = run(undisturbed, *watching_offline(tmp_path / "log"), "python", "-c", visit)
     assert re.search(r"(pass|fail) <Response \[200", printed) and beyond_loopback(tmp_path / "log") == []
 
 
@@ -75,7 +57,9 @@ def test_cached_weights_are_loaded_without_one(tmp_path):
     needs("strace", "unshare", "ip")
     Backbone(Transfer(stretch_contrast=False), [])
     load = "from pickglass.models.backbones import *; print(Backbone(Transfer(stretch_contrast=False), []).channels)"
-    assert "320" in run(tmp_path, *watching(tmp_path / "log"), "env", "-u", "HF_HUB_OFFLINE", "python", "-c", load)
+    assert "320" in run(
+        tmp_path, *watching_offline(tmp_path / "log"), "env", "-u", "HF_HUB_OFFLINE", "python", "-c", load
+    )
     assert beyond_loopback(tmp_path / "log") == []
 
 

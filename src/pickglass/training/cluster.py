@@ -86,9 +86,14 @@ def ray_running(address: str | None) -> Iterator[None]:
 def run_node(host: str, port: int, join: str | None, cpus: int | None) -> None:
     """`ray start`, in the foreground and without its API server."""
     _configure(local=False)
+    from ray._private import services
     from ray.exceptions import AuthenticationError
     from ray.scripts.scripts import start
 
+    # Even when it is given, Ray finds the machine's address by way of a public one.
+    services.get_node_ip_address = lambda address=None: host
+    # Ray is imported by now, so this reaches only the node's helpers, which would do the same.
+    os.environ.update(LOCAL_ONLY)
     if join:
         _check_answers(join)
     role = [f"--address={join}"] if join else ["--head", f"--port={port}", "--include-dashboard=false"]

@@ -8,6 +8,7 @@ from pickglass.models.blocks.filters import blur_reach, gaussian_blur
 from pickglass.models.blocks.u_network import UNetwork
 from pickglass.models.udcae import Settings
 
+# The paper's own.
 GREY_WEIGHTS = (0.2125, 0.7154, 0.0721)
 # The 3×3 Gaussian is this along each axis.
 BLUR_TAPS = (0.25, 0.5, 0.25)
