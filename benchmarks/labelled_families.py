@@ -13,6 +13,7 @@ from pickglass.data.manifest import Manifest
 from pickglass.evaluation.measure import measure
 from pickglass.models import family_named
 from pickglass.models.alexnet_svm import GRADERS
+from pickglass.progress import say
 from pickglass.runtime.geometry import bounds
 from pickglass.runtime.images import write_image
 from pickglass.runtime.inspector import Inspector
@@ -26,14 +27,15 @@ TARGETS = {"refinedet": "mAP@0.5 of 0.80", "alexnet-svm": "macro F1 0.85"}
 BOXES = {"preprocess": {"find_edges": False}, "split": {"validation": 0.15}}
 # A patch is smaller than many defects, so evening its light would remove them.
 PATCHES = {"preprocess": {"light_px": 0}, "split": {"validation": 0.1}}
-LARGER = {"backbone": "convnext_pico.d1_in1k", "steps": 2500, "validations": 1, "grader": "svm5", "all_looks": True}
+LARGER = {"backbone": "convnext_pico.d1_in1k", "validations": 1, "looks": 8}
+SWITCHES_OFF = {"channel_attention": False, "squeeze_excite": False}
 # The family's settings and the line's.
 VARIANTS: dict[str, dict[str, tuple[dict[str, Any], dict[str, Any]]]] = {
     "refinedet": {
-        "default": ({}, BOXES),
-        "switches off": ({"channel_attention": False, "squeeze_excite": False}, BOXES),
+        "larger": (LARGER | {"steps": 3000}, BOXES),
+        "larger, switches off": (LARGER | {"steps": 3000} | SWITCHES_OFF, BOXES),
     },
-    "alexnet-svm": {"default": ({}, PATCHES), "larger": (LARGER, PATCHES)},
+    "alexnet-svm": {"default": ({}, PATCHES), "larger": (LARGER | {"steps": 2500, "grader": "svm5"}, PATCHES)},
 }
 # Steps end the training, never the clock, so a busy machine gives the same model.
 NO_TIME_LIMIT = Search(minutes=1e6)
@@ -69,6 +71,7 @@ def variant_rows(family: str, variant: str, data: Path, work: Path) -> list[dict
             measures[f"{variant}, {grader}"] = {
                 name.removeprefix("test ").removesuffix(f" {grader}"): value for name, value in own.items()
             }
+    say(f"{family}, {variant}: {measures[variant]}")
     costs = {"train_cpu_s": round(seconds), "threads": CORES, "mpixels_per_s": _speed(trained.model, frames)}
     return [
         {"family": family, "data": DATA[family], "variant": name, "target": TARGETS[family]}

@@ -65,7 +65,7 @@ def test_regions_are_named_and_direction_is_kept():
 
 def test_with_all_looks_a_mirrored_window_gets_the_same_answer():
     job = lines_job()
-    fitted = FAMILY.fit(job, Settings(**SMALL, steps=5, input_px=48, window=48, all_looks=True))
+    fitted = FAMILY.fit(job, Settings(**SMALL, steps=5, input_px=48, window=48, looks=8))
     head = load_head("class_network", fitted.head_settings.model_dump(), fitted.files)
     window = job.validation[0].pixels[20:68, 40:88]
     assert head.classify(window[:, ::-1].copy()) == pytest.approx(head.classify(window), abs=1e-4)

@@ -20,8 +20,8 @@ class Transfer(Schedule):
     freeze_depthwise: bool = True
     # Stretch the training cloth's own grain to a photograph's contrast, and compress what lies far beyond it.
     stretch_contrast: bool = True
-    # Inspect the cloth upside down as well, at half the speed. It needs the line's `augment.flip`.
-    second_look: bool = True
+    # In how many flips and transpositions the cloth is inspected, of those that training saw. Each takes its time.
+    looks: int = Field(2, ge=1, le=8)
 
     @field_serializer("weights", when_used="json")
     def _without_folder(self, weights: str) -> str:

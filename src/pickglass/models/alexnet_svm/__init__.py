@@ -31,8 +31,6 @@ class Settings(Transfer):
     hidden_units: Annotated[int, Field(ge=0)] = 0
     # Swap warp and weft in half of the windows, unless the classes differ in direction.
     transpose: bool = True
-    # In place of a second look, one at every flip and transposition that training saw: up to eight.
-    all_looks: bool = False
     # These replace the line's own augmentation.
     rotate_degrees: Annotated[float, Field(ge=0, le=180)] | None = None
     zoom: tuple[PositiveFloat, PositiveFloat] | None = None
@@ -69,7 +67,7 @@ FAMILY = Family(
             "transpose": False,
             "grader": "svm5",
             "label_smoothing": 0,
-            "second_look": False,
+            "looks": 1,
             "optimizer": "sgd",
             "learning_rate": 1e-4,
             "momentum": 0.9,

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from pickglass.data.examples import Examples
 from pickglass.models.alexnet_svm import GRADERS, Settings
-from pickglass.models.alexnet_svm.network import FineTuned, Flip, Graders, pooled
+from pickglass.models.alexnet_svm.network import FineTuned, Graders, pooled
 from pickglass.models.alexnet_svm.subjects import Subject, grading_measures, subjects_in
 from pickglass.models.alexnet_svm.svm import Svm
 from pickglass.models.alexnet_svm.windows import Windows
@@ -17,6 +17,7 @@ from pickglass.models.family import Extras, Fitted, Job
 from pickglass.runtime.engine import NETWORK_FILE, as_batch
 from pickglass.runtime.geometry import Floats, bounds
 from pickglass.runtime.heads.class_network import ClassNetworkSettings, network_input, windows_over
+from pickglass.runtime.looks import looks_of
 from pickglass.sampling import evenly
 from pickglass.training.export import export_onnx
 from pickglass.training.loop import device, seed_torch, train_network
@@ -75,9 +76,8 @@ def fit(job: Job, settings: Settings) -> Fitted:
     )
     with torch.no_grad():
         svms = _fitted_svms(network, windows, settings, job.seed)
-        flips: list[Flip] = [(2, 3), (2,), (3,)] if settings.all_looks else [(2, 3)] * settings.second_look
-        graders = Graders(network, svms, flips * job.augment.flip, settings.all_looks and windows.transposes)
-        graders.to(device())
+        looks = looks_of(settings.looks, flips=job.augment.flip, transposes=windows.transposes)
+        graders = Graders(network, svms, looks).to(device())
         logits = {split: exam.logits(graders) for split, exam in exams.items()}
     measures = {
         f"{split} {name} {grader}": value

@@ -10,11 +10,10 @@ from pickglass.errors import PickglassError
 from pickglass.models.alexnet_svm import DEPTHS, Settings
 from pickglass.models.backbones import Backbone
 from pickglass.runtime.images import GREY_WEIGHTS
+from pickglass.runtime.looks import Look
 
 ALEXNET_SMALLEST_PX = 63
 DROPOUT = 0.3
-# The axes of a batch to reverse.
-Flip = tuple[int, ...]
 
 
 def pooled(stage: Tensor) -> Tensor:
@@ -52,19 +51,19 @@ class FineTuned(nn.Module):
 class Graders(nn.Module):
     """Gives every grader's logits, then the mean activation at each depth."""
 
-    def __init__(self, network: FineTuned, svms: Sequence[nn.Module], flips: Sequence[Flip], transposes: bool) -> None:
+    def __init__(self, network: FineTuned, svms: Sequence[nn.Module], looks: Sequence[Look]) -> None:
         super().__init__()
         self.network = network
         self.svms = nn.ModuleList(svms)
-        self.flips, self.transposes = flips, transposes
+        self.looks = looks
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
-        views = [pixels, *(pixels.flip(axes) for axes in self.flips)]
-        views += [view.transpose(2, 3) for view in views if self.transposes]
-        logits, stages = zip(*map(self._look, views), strict=True)
+        logits, stages = zip(*(self._look(pixels, look) for look in self.looks), strict=True)
         return torch.stack(logits).mean(0), *(stage.abs().mean(1) for stage in stages[0])
 
-    def _look(self, pixels: Tensor) -> tuple[Tensor, list[Tensor]]:
-        logits, stages = self.network(pixels)
+    def _look(self, pixels: Tensor, look: Look) -> tuple[Tensor, list[Tensor]]:
+        if axes := [2] * look.upside_down + [3] * look.mirrored:
+            pixels = pixels.flip(axes)
+        logits, stages = self.network(pixels.transpose(2, 3) if look.transposed else pixels)
         margins = [svm(pooled(stage)) for svm, stage in zip(self.svms, stages, strict=True)]
         return torch.stack([logits, *margins], 1), stages

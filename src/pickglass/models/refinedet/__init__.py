@@ -10,7 +10,7 @@ from pickglass.models.transfer import Transfer
 
 
 class Settings(Transfer):
-    steps: PositiveInt = 5000
+    steps: PositiveInt = 3600
     validations: PositiveInt = 5
     learning_rate: PositiveFloat = 6e-4
     weight_decay: NonNegativeFloat = 0.05
@@ -67,7 +67,7 @@ FAMILY = Family(
             "scale_jitter": 1,
             "transpose": False,
             "loss": "multibox",
-            "second_look": False,
+            "looks": 1,
             "optimizer": "sgd",
             "learning_rate": 1e-4,
             "momentum": 0.9,

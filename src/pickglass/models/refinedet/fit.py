@@ -15,6 +15,7 @@ from pickglass.models.refinedet.losses import Truth, detection_loss
 from pickglass.models.refinedet.network import RefineDet
 from pickglass.runtime.engine import NETWORK_FILE, Engine
 from pickglass.runtime.heads.box_network import LEAST_THRESHOLD, BoxNetwork, BoxNetworkSettings
+from pickglass.runtime.looks import looks_of
 from pickglass.runtime.result import Defect
 from pickglass.sampling import evenly
 from pickglass.training.export import export_onnx
@@ -43,7 +44,7 @@ def fit(job: Job, settings: Settings) -> Fitted:
         scale=crops.scale,
         tile=settings.crop * 3 // 2,
         margin=settings.crop // 4,
-        second_look=settings.second_look and job.augment.flip,
+        looks=looks_of(settings.looks, flips=job.augment.flip, transposes=crops.transposes),
     )
     head = BoxNetwork(head_settings, _TorchEngine(network))
     frames = evenly(job.validation, MOST_VALIDATION_FRAMES)

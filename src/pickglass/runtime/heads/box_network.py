@@ -9,8 +9,9 @@ from pydantic import PositiveFloat, PositiveInt
 
 from pickglass.config.strict import Strict
 from pickglass.runtime.engine import NETWORK_FILE, Engine, as_batch, load_engine
-from pickglass.runtime.geometry import Box, Floats, Image, bounds
+from pickglass.runtime.geometry import Box, Floats, Image, Mask, bounds
 from pickglass.runtime.heads import Detection, Evidence, FinderHead
+from pickglass.runtime.looks import Look
 from pickglass.runtime.pieces import joined
 from pickglass.runtime.threads import in_parallel
 from pickglass.runtime.tiling import Tile, padded_to_multiple, rescaled, tiles
@@ -22,7 +23,7 @@ LEAST_OBJECT_LOGIT = -4.6
 WEAKEST_SCORE = 0.01
 # A box with less than one chance in four is never an alarm.
 LEAST_THRESHOLD = -log(0.75)
-MOST_CANDIDATES, MOST_BOXES = 300, 40
+CANDIDATES_A_LOOK, MOST_BOXES = 150, 40
 SAME_BOX_IOU = 0.55
 # A box inside a better one, or around it, is more likely a part of the same defect than another.
 NESTED_PENALTY = 0.3
@@ -34,8 +35,8 @@ class BoxNetworkSettings(Strict):
     scale: PositiveFloat
     tile: PositiveInt
     margin: PositiveInt
-    # Each tile is also seen upside down, and the boxes of both looks vote together.
-    second_look: bool = False
+    # Each tile is seen in each of these ways, and the boxes of all the looks vote together.
+    looks: tuple[Look, ...] = (Look(),)
 
 
 class BoxNetwork(FinderHead):
@@ -56,44 +57,47 @@ class BoxNetwork(FinderHead):
 
     def _detect_in(self, pixels: Image, tile: Tile) -> list[Detection]:
         seen = rescaled(pixels[tile.seen.slices], self.settings.scale)
-        looks = [self._anchors_in(seen)]
-        if self.settings.second_look:
-            turned, *rest = self._anchors_in(seen[::-1, ::-1])
-            looks.append([1 - turned[:, [2, 3, 0, 1]], *rest])
+        looks = [self._anchors_in(seen, look) for look in self.settings.looks]
         corners, rough_logits, logits, shares = (np.concatenate(parts) for parts in zip(*looks, strict=True))
+        seen_in = np.repeat(np.eye(len(looks), dtype=np.bool_), [len(look[0]) for look in looks], axis=0)
         corners = corners * np.tile(tile.seen[2:], 2)
         usable = (rough_logits > LEAST_OBJECT_LOGIT) & (corners[:, 2:] - corners[:, :2] > 1).all(axis=1)
+        best = _best_boxes(corners[usable], np.logaddexp(0, logits[usable]), shares[usable], seen_in[usable])
         return [
             Detection(box.moved(tile.seen.x, tile.seen.y), score, label)
-            for box, scores in _best_boxes(corners[usable], np.logaddexp(0, logits[usable]), shares[usable])
+            for box, scores in best
             for label, score in zip(self.settings.classes, scores.tolist(), strict=True)
             if score > WEAKEST_SCORE
         ]
 
-    def _anchors_in(self, seen: Image) -> list[Floats]:
-        """The engine's outputs, with corners as shares of the image."""
-        corners, *rest = (output[0] for output in self.engine(as_batch([padded_to_multiple(seen, ALIGN)])))
-        return [(corners / np.tile(seen.shape[1::-1], 2)).clip(0, 1), *rest]
+    def _anchors_in(self, seen: Image, look: Look) -> list[Floats]:
+        """The engine's outputs, with corners as shares of the image as it was given."""
+        shown = np.ascontiguousarray(look.at(seen))
+        corners, *rest = (output[0] for output in self.engine(as_batch([padded_to_multiple(shown, ALIGN)])))
+        return [look.back((corners / np.tile(shown.shape[1::-1], 2)).clip(0, 1)), *rest]
 
 
-def _best_boxes(corners: Floats, scores: Floats, shares: Floats) -> list[tuple[Box, Floats]]:
+def _best_boxes(corners: Floats, scores: Floats, shares: Floats, seen_in: Mask) -> list[tuple[Box, Floats]]:
     """Non-maximum suppression, in which the boxes close to a winner vote on its corners and its class.
 
-    The likeliest class gets the box's whole score, so that doubt about its name never lets a defect pass.
-    The others stay below any threshold, so that no defect is reported twice.
+    A box's score is the mean of each look's best. The likeliest class gets all of it, so that doubt about its name
+    never lets a defect pass. The other classes get too little to raise an alarm, so that no defect is reported twice.
     """
-    left = np.argsort(-scores, kind="stable")[: min(int((scores > WEAKEST_SCORE).sum()), MOST_CANDIDATES)]
-    corners, scores, shares = corners[left], scores[left], shares[left]
+    most = min(int((scores > WEAKEST_SCORE).sum()), CANDIDATES_A_LOOK * seen_in.shape[1])
+    left = np.argsort(-scores, kind="stable")[:most]
+    corners, scores, shares, seen_in = corners[left], scores[left], shares[left], seen_in[left]
     best: list[tuple[Box, Floats]] = []
     while len(scores) and len(best) < MOST_BOXES:
         overlaps, nesting = _overlaps(corners[scores.argmax()], corners)
         same = overlaps >= SAME_BOX_IOU
         box = Box.between(*np.average(corners, axis=0, weights=scores**2 * same).tolist())
         classes = (scores**2 * nesting * np.sqrt(overlaps)) @ shares
-        named = LEAST_THRESHOLD * -np.expm1(-scores.max()) * classes / classes.max()
-        named[classes.argmax()] = scores.max()
+        score = (scores[same, None] * seen_in[same]).max(axis=0).mean()
+        named = LEAST_THRESHOLD * -np.expm1(-score) * classes / classes.max()
+        named[classes.argmax()] = score
         best.append((box, named))
-        corners, scores, shares = corners[~same], (scores * (1 - NESTED_PENALTY * nesting))[~same], shares[~same]
+        scores = (scores * (1 - NESTED_PENALTY * nesting))[~same]
+        corners, shares, seen_in = corners[~same], shares[~same], seen_in[~same]
     return best
 
 
