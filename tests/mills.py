@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 
 import psutil
 from support import run
@@ -55,6 +56,12 @@ def runs_of(mill, line="plain"):
 def family_of(process):
     """A process and all that it has started."""
     return [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
+
+
+def kill(processes):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
 
 
 def assert_all_end(processes):

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import psutil
 import pytest
 from connections import beyond_loopback, watching
-from mills import assert_all_end, family_of, runs_of, set_params
+from mills import assert_all_end, family_of, kill, runs_of, set_params
 from support import ENVIRONMENT, free_port, needs, run, started, until
 
 from pickglass.runtime.model import Model
@@ -40,9 +40,8 @@ def test_a_search_outlives_a_node_and_gives_the_model_of_one_machine(mill, tmp_p
         workers = [node(name, *blind, "pickglass", "node", "--join", address, "--cpus", "1") for name in "ab"]
         dvc = stack.enter_context(started(mill, "dvc", "repro", "train@plain", log=log))
         until(lambda: any(mill.glob(".pickglass/searches/plain/*/*/*/loop.safetensors")), dvc)
-        (busy,) = (each for each in map(family_of, workers) if any(map(runs_a_trial, each)))
-        for process in busy:
-            process.kill()
+        (busy,) = (each for each in map(family_of, kill, workers) if any(map(runs_a_trial, each)))
+        kill(busy)
         assert_all_end(busy)
         assert dvc.wait(600) == 0, log.read_text()
     assert "trial 1 lost its process or node" in log.read_text() and not re.search("failed|Traceback", log.read_text())

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from connections import beyond_loopback, watching_offline
-from mills import assert_all_end, family_of, finder, new_mill, repro, runs_of, set_params
+from mills import assert_all_end, family_of, finder, kill, new_mill, repro, runs_of, set_params
 from support import needs, run, started, until
 
 from pickglass.models.backbones import Backbone
@@ -66,29 +66,25 @@ def test_cached_weights_are_loaded_without_one(tmp_path):
 def test_a_kill_in_each_stage_changes_nothing(undisturbed, cloth_folder, tmp_path):
     mill = woven_mill(tmp_path / "mill", cloth_folder)
 
-    def kill_when(stage, sign, everything):
+    def kill_when(stage, sign, everything=True):
         log = tmp_path / f"{stage}.log"
         with started(mill, "dvc", "repro", log=log) as dvc:
-            until(lambda: f"pipelines/{stage}.py" in log.read_text() and sign(log.read_text()), dvc, pause=0.002)
+            until(lambda: f"pipelines/{stage}.py" in log.read_text() and any(mill.glob(sign)), dvc, pause=0.002)
             processes = family_of(dvc)
-            for process in processes[: None if everything else 1]:
-                process.kill()
+            kill(processes if everything else processes[:1])
         assert_all_end(processes)
 
-    def has(pattern):
-        return lambda printed: any(mill.glob(pattern))
-
-    kill_when("plan", has("build/.plan.*"), everything=True)
-    kill_when("weave", has("data/.plain.*/*/*/*/*.png"), everything=True)
-    kill_when("ingest", has("splits/*"), everything=True)
-    kill_when("validate", has("build/plain/.data-docs.*"), everything=True)
-    kill_when("preprocess", has("build/plain/preprocess/cloth.json"), everything=True)
-    kill_when("augment", has("build/plain/augment/recipe.json"), everything=True)
+    kill_when("plan", "build/.plan.*")
+    kill_when("weave", "data/.plain.*/*/*/*/*.png")
+    kill_when("ingest", "splits/*")
+    kill_when("validate", "build/plain/.data-docs.*")
+    kill_when("preprocess", "build/plain/preprocess/cloth.json")
+    kill_when("augment", "build/plain/augment/recipe.json")
     # DVC alone, as when a terminal or a scheduler gives up on it. The stage and Ray must follow.
-    kill_when("train", has(".pickglass/searches/plain/*/*/*/reports.json"), everything=False)
-    kill_when("evaluate", has("build/plain/metrics.json"), everything=True)
-    kill_when("register", has(".pickglass/artifacts/plain/*/artifacts/report.html"), everything=True)
-    kill_when("package", has("build/plain/.bento.*"), everything=True)
+    kill_when("train", ".pickglass/searches/plain/*/*/*/reports.json", everything=False)
+    kill_when("evaluate", "build/plain/metrics.json")
+    kill_when("register", ".pickglass/artifacts/plain/*/artifacts/report.html")
+    kill_when("package", "build/plain/.bento.*")
     assert repro(mill) == {"package@plain"} and repro(mill) == set()
 
     assert Contents.find(mill / "build/plain/bento").tag == Contents.find(undisturbed / "build/plain/bento").tag

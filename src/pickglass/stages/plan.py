@@ -5,7 +5,7 @@ from typing import Any
 
 from pickglass.config.line import Line
 from pickglass.errors import PickglassError
-from pickglass.files import checksum, replacing, write_json
+from pickglass.files import checksum, clear_drafts, replacing, write_json
 from pickglass.models import family_named
 from pickglass.models.candidates import check_candidate, loaded_by_name, roles_of, weights_file
 from pickglass.registry.store import Registry
@@ -30,7 +30,8 @@ SETTINGS_USED = {
 def plan(workspace: Workspace) -> Registry:
     _check(workspace)
     registry = Registry(workspace)
-    with replacing(workspace.root / "build" / "plan") as draft, registry.reaching():
+    clear_drafts(folder := workspace.root / "build" / "plan")
+    with replacing(folder) as draft, registry.reaching():
         draft.mkdir()
         for name, demo in workspace.params.demo.items():
             write_json(draft / name / "weave.json", {"demo": demo, "code": code_hash("pickglass.stages.weave")})
