@@ -20,7 +20,7 @@ def finder(root):
 
 
 def add(registered, model, gate="passed"):
-    return publish(registered, model, params={}, measures={"ap50 油/%": 1}, tags={"gate": gate}, artifacts=[])
+    return publish(registered, model, params={}, measures={"ap50 油/%": 1}, tags={"gate": gate}, artifacts={})
 
 
 @pytest.fixture(scope="module")
