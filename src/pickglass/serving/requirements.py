@@ -1,12 +1,15 @@
 """What a factory installs."""
 
+import sys
 from collections.abc import Iterable
 from importlib.metadata import version
 
 from pickglass.workspace.code import modules_in
 
 RUNTIME_LIBRARIES = ("numpy", "opencv-python-headless", "openvino", "pillow", "pydantic", "threadpoolctl")
-SERVICE_LIBRARIES = (*RUNTIME_LIBRARIES, "bentoml", "fastapi")
+# BentoML's server uses these where it finds them, and then takes in a frame sooner.
+QUICK_HTTP = ("httptools",) if sys.platform == "win32" else ("httptools", "uvloop")
+SERVICE_LIBRARIES = (*RUNTIME_LIBRARIES, "bentoml", "fastapi", *QUICK_HTTP)
 
 
 def pinned(libraries: Iterable[str]) -> list[str]:

@@ -8,7 +8,7 @@ from typing import TypeVar
 from fastapi import Request
 
 from pickglass.errors import PickglassError
-from pickglass.runtime.threads import CORES
+from pickglass.runtime.threads import CORES, one_frame
 from pickglass.serving.uploads import Pixels, Upload, uploaded
 
 Result = TypeVar("Result")
@@ -31,6 +31,9 @@ class Workers:
             raise OverloadError(f"{MOST_FRAMES_AT_ONCE} frames are being inspected already; send this one again")
         self._taken += 1
         try:
-            return await asyncio.wrap_future(self.pool.submit(work, await uploaded(request, pixels)))
+            # Taking a frame in keeps a core busy too.
+            with one_frame():
+                upload = await uploaded(request, pixels)
+            return await asyncio.wrap_future(self.pool.submit(work, upload))
         finally:
             self._taken -= 1
