@@ -38,15 +38,17 @@ def test_a_search_outlives_a_node_and_gives_the_model_of_one_machine(mill, tmp_p
 
         node("head", "pickglass", "node", "--port", port, "--cpus", "0")
         workers = [node(name, *blind, "pickglass", "node", "--join", address, "--cpus", "1") for name in "ab"]
-        dvc = stack.enter_context(started(mill, "dvc", "repro", "train@plain", log=log))
+        dvc = stack.enter_context(
+            started(mill, *watching(tmp_path / "dvc.calls"), "dvc", "repro", "train@plain", log=log)
+        )
         until(lambda: any(mill.glob(".pickglass/searches/plain/*/*/*/loop.safetensors")), dvc)
-        (busy,) = (each for each in map(family_of, kill, workers) if any(map(runs_a_trial, each)))
+        (busy,) = (each for each in map(family_of, workers) if any(map(runs_a_trial, each)))
         kill(busy)
         assert_all_end(busy)
         assert dvc.wait(600) == 0, log.read_text()
     assert "trial 1 lost its process or node" in log.read_text() and not re.search("failed|Traceback", log.read_text())
     assert [each.info.status for each in runs_of(mill)] == ["FINISHED"] * 3
-    assert [beyond_loopback(tmp_path / f"{name}.calls") for name in ("head", "a", "b")] == [[]] * 3
+    assert [beyond_loopback(tmp_path / f"{name}.calls") for name in ("head", "a", "b", "dvc")] == [[]] * 4
     on_cluster = Model.load(mill / "build/plain/models/finder/model")
 
     set_params(mill, CANDIDATE)

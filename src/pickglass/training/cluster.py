@@ -60,7 +60,7 @@ def _descendants() -> set[int]:
 
 @contextmanager
 def ray_running(address: str | None) -> Iterator[None]:
-    _configure(local=not address)
+    _configure(local=not address or address.startswith(("127.", "localhost:", "[::1]")))
     import ray
 
     if address:
