@@ -191,5 +191,5 @@ def test_an_empty_label_file_of_any_format_means_good_cloth(tmp_path):
 
 def test_a_coco_file_that_names_none_of_the_images_is_not_passed_over(tmp_path):
     name, text = label_files(BOX)["coco"]
-    labelled(tmp_path, name, text.replace("a.png", "renamed.png"))
-    assert scan(tmp_path)[1] == [name]
+    with pytest.raises(PickglassError, match=r"instances\.json labels none"):
+        labelled(tmp_path, name, text.replace("a.png", "renamed.png"))

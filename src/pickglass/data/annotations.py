@@ -94,6 +94,7 @@ class Annotations:
         self._own_file: dict[Path, Path] = {}
         self._listed: dict[Path, tuple[Path, list[Shape]]] = {}
         self.orphans: list[Path] = []
+        cocos: list[Path] = []
         for file in files:
             if file.stem in by_stem:
                 self._own_file[max(by_stem[file.stem], key=lambda i: _shared_folders(i, file))] = file
@@ -103,11 +104,12 @@ class Annotations:
                     if matches := by_stem.get(PureWindowsPath(name).stem):
                         nearest = max(matches, key=lambda i: _shared_folders(i, file.parent / name))
                         self._listed[nearest] = file, shapes
-                # Its images were renamed, and would pass for good cloth.
-                if any(listed.values()) and not any(PureWindowsPath(name).stem in by_stem for name in listed):
-                    self.orphans.append(file)
+                cocos += [file] * any(listed.values())
             elif file.parent.name.lower() in ("labels", "annotations") and file.name not in CLASS_LISTS:
                 self.orphans.append(file)
+        # Every image would pass for good cloth.
+        if cocos and not self:
+            raise PickglassError(f"{cocos[0]} labels none of the images in {root}; were they renamed?")
 
     def __bool__(self) -> bool:
         return bool(self._own_file or self._listed)

@@ -85,13 +85,14 @@ def _scan(root: Path, with_test: bool) -> tuple[list[Sample], list[str]]:
     pictures = [file for file in files if file.path.suffix.lower() in SUFFIXES]
     images = [file for file in pictures if not file.is_mask]
     masks, orphans = _match_masks(images, [file for file in pictures if file.is_mask])
+    every_image = [image.path for image in images]
     if not with_test:
         images, files = ([file for file in group if file.split != "test"] for group in (images, files))
     if not images:
         where = "" if with_test else " outside a test folder"
         raise PickglassError(f"{root} has no PNG, JPEG, BMP, TIFF or WebP images{where}")
     label_files = [file.path for file in files if file.path.suffix.lower() in annotations.SUFFIXES]
-    boxes = annotations.Annotations(root, label_files, [image.path for image in images])
+    boxes = annotations.Annotations(root, label_files, every_image)
     labels = _folder_labels(root, images, has_boxes=bool(boxes), has_masks=bool(masks))
 
     def describe(image: _File) -> Sample:

@@ -21,7 +21,7 @@ def read_mask(path: Readable) -> Mask:
     strength = image.max(axis=2) if image.ndim == 3 else image
     layer = PIL.Image.open(io.BytesIO(path.read_bytes()))
     # Painted on a clear layer, whose hidden colour may be any.
-    if layer.has_transparency_data and np.ptp(alpha := np.asarray(layer.convert("RGBA"))[..., 3]):
+    if layer.has_transparency_data and np.median(alpha := np.asarray(layer.convert("RGBA"))[..., 3]) == 0:
         strength = alpha
     peak = int(strength.max())
     return strength > (0 if peak < MOST_CLASS_NUMBERS else peak // 2)

@@ -23,7 +23,7 @@ class Settings(Schedule):
     # network's width. Left out, they suit the cloth: a pattern needs a wider network that learns less besides.
     other_weaves: Share | None = None
     channels: PositiveInt | None = None
-    # Off, the network is exported in fp32, which takes it three times as long.
+    # Off, the network is exported in fp32, and is slower.
     int8: bool = True
     steps: PositiveInt = 2600
     batch: PositiveInt = 16
