@@ -34,6 +34,11 @@ def frame_with(kind, style, seed, **size):
     return frame, plant(frame, kind, np.random.default_rng(seed), strength=1.3, within=body.grown(-16)).box
 
 
+def deepened(pixels, bits):
+    """As a camera of so many bits would save them in a 16-bit file."""
+    return np.round(pixels * (((1 << bits) - 1) / 255)).astype(np.uint16)
+
+
 def marks(result, box):
     return any(defect.box.within(box).area for defect in result.defects)
 

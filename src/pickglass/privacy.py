@@ -1,7 +1,9 @@
-"""The switches that keep every tool from phoning home. They must be set before its import."""
+"""Keeping to this machine."""
 
 import os
+from ipaddress import ip_address
 
+# They keep every tool from phoning home, and must be set before its import.
 SWITCHES = {
     "BENTOML_DO_NOT_TRACK": "true",
     "DVC_NO_ANALYTICS": "1",
@@ -20,3 +22,11 @@ SWITCHES = {
 
 def silence_telemetry() -> None:
     os.environ.update(SWITCHES)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        address = ip_address(host.strip("[]"))
+    except ValueError:
+        return host == "localhost"
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback

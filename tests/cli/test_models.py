@@ -2,9 +2,10 @@ import json
 import shutil
 
 import numpy as np
-from support import run
+import pytest
+from support import deepened, frame_of, run
 
-from pickglass.runtime.images import read_image
+from pickglass.runtime.images import read_image, write_image
 from pickglass.runtime.model import Model
 
 QUICK = ("--set", "cues=[specks, shades]")
@@ -30,6 +31,19 @@ def test_inspect_reports_every_file_and_fails_on_an_unreadable_one(finder_folder
     heat, (x, y, width, height) = np.load(tmp_path / hole["map"]), hole["defects"][0]["box"]
     assert heat[y : y + height, x : x + width].max() == heat.max() > 1
     assert read_image(tmp_path / hole["overlay"]).shape == (256, 768, 3)
+
+
+@pytest.mark.parametrize(("dimming", "bits", "verdicts"), [(1, 12, ["pass", "fail"]), (5, None, ["fail", "pass"])])
+def test_the_training_files_settle_how_bright_a_12_bit_frame_is(style, tmp_path, dimming, bits, verdicts):
+    for seed in range(10):
+        frame = frame_of(style, seed, edges=False)[0] // dimming
+        write_image(tmp_path / f"good/{seed}.png", deepened(frame, bits) if bits else frame)
+    fresh = frame_of(style, 10, edges=False)[0]
+    write_image(tmp_path / "frames/bright.png", deepened(fresh, 12) if bits else fresh)
+    write_image(tmp_path / "frames/dark.png", deepened(fresh // 5, 12))
+    run(tmp_path, "pickglass", "learn", "good", "--out", "model", *QUICK)
+    run(tmp_path, "pickglass", "inspect", "model", "frames", "--json", "results.json")
+    assert [record["verdict"] for record in json.loads((tmp_path / "results.json").read_text())] == verdicts
 
 
 def test_mistakes_get_one_clear_line(tmp_path):

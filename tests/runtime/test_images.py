@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 import pytest
-from support import frame_of
+from support import deepened, frame_of
 
 from pickglass.errors import ImageError, TooLargeError
+from pickglass.runtime.depth import Depth
 from pickglass.runtime.images import decode_image, encode_image, find_files
 
 
@@ -34,8 +35,20 @@ def test_every_way_to_save_grey_cloth_gives_the_same_pixels(grey, mode, kind):
 
 @pytest.mark.parametrize("bits", [10, 12, 16])
 def test_deep_images_are_scaled_by_the_bits_that_they_use(grey, bits):
-    deep = np.round(grey * (((1 << bits) - 1) / 255)).astype(np.uint16)
-    assert np.array_equal(decode_image(encode_image(deep), "cloth"), grey)
+    assert np.array_equal(decode_image(encode_image(deepened(grey, bits)), "cloth"), grey)
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+@pytest.mark.parametrize("dimming", [1, 5, 20])
+def test_dark_cloth_in_a_deep_file_is_as_dark_as_it_was_in_training(grey, bits, dimming):
+    dark = grey // dimming
+    assert np.array_equal(decode_image(encode_image(deepened(dark, bits)), "cloth", Depth.of([dark])), dark)
+
+
+def test_a_deep_cameras_dark_frame_stays_dark_and_another_format_is_still_read(grey):
+    depth = Depth.of([deepened(grey, 12)])
+    for pixels, bits in ((grey // 5, 12), (grey, 12), (grey, 16), (grey, 8)):
+        assert np.array_equal(decode_image(encode_image(deepened(pixels, bits)), "cloth", depth), pixels)
 
 
 def test_colour_comes_back_as_rgb():

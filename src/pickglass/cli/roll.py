@@ -53,11 +53,12 @@ def roll(
         "camera": {"mm_per_pixel": mm_per_pixel, "mm_per_pixel_along": mm_per_pixel_along, "overlap_px": overlap_px},
         "stated_width_mm": width_mm,
         "grading": {key: parse_value(value) for key, _, value in (item.partition("=") for item in grading or [])},
+        "models": inspector.stamps,
+        "trained_mm_per_pixel": inspector.card.mm_per_pixel,
+        "depth": inspector.card.depth,
     }
     with naming_mistakes("the command line"):
-        header = Header.model_validate(
-            given | {"models": inspector.stamps, "trained_mm_per_pixel": inspector.card.mm_per_pixel}
-        )
+        header = Header.model_validate(given)
         Closing(length_m=length_m)
     offline = OfflineRoll(header, inspector, names_count=gaps)
 

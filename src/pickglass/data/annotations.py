@@ -41,12 +41,12 @@ class Shape:
     # The image's width and height, where the label file states them.
     drawn_on: tuple[int, int] | None = None
 
-    def fitted(self, image: Path, width: int, height: int) -> "Shape":
-        if self.drawn_on is None or self.drawn_on == (width, height):
+    def fitted(self, turn: Turn) -> "Shape":
+        if self.drawn_on is None or self.drawn_on == turn.size:
             return self
-        if not (turn := Turn(image, width, height)).explains(*self.drawn_on):
-            drawn = "×".join(map(str, self.drawn_on))
-            raise ValueError(f"they were drawn on an image of {drawn}, but {image.name} is {width}×{height}")
+        if not turn.explains(*self.drawn_on):
+            drawn, upright = (f"{width}×{height}" for width, height in (self.drawn_on, turn.size))
+            raise ValueError(f"they were drawn on an image of {drawn}, but {turn.image} is {upright}")
         return replace(self, points=[turn.point(float(x), float(y)) for x, y in self.points])
 
     def region(self, width: int, height: int) -> Region:
@@ -123,7 +123,8 @@ class Annotations:
                 shapes = {".txt": self._yolo, ".xml": _voc, ".json": _labelme}[file.suffix.lower()](file)
             if len(shapes) > MAX_LABELS:
                 raise ValueError(f"{image.name} has {len(shapes)} labels, past the limit of {MAX_LABELS}")
-            return [shape.fitted(image, width, height).region(width, height) for shape in shapes]
+            turn = Turn(image, width, height)
+            return [shape.fitted(turn).region(width, height) for shape in shapes]
 
     @cached_property
     def _yolo_classes(self) -> dict[int, str]:

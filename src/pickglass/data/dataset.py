@@ -9,7 +9,8 @@ from pickglass.config.preprocess import Preprocess
 from pickglass.data.examples import Example, Examples, load_example
 from pickglass.data.manifest import Manifest, Sample, SplitName
 from pickglass.runtime.cloth import Cloth
-from pickglass.runtime.images import Readable, read_image
+from pickglass.runtime.depth import Depth
+from pickglass.runtime.images import Readable, decode_stored, read_content, read_image
 from pickglass.sampling import evenly
 
 MOST_MEASURED = 24
@@ -42,15 +43,22 @@ class Dataset:
         samples = self.manifest.split("train")
         return any(read_image(self.root / sample.path).ndim == 3 for sample in evenly(samples, 4))
 
+    @cached_property
+    def depth(self) -> Depth:
+        """The floor's regions are always kept in 8 bits, so they say nothing of the camera."""
+        samples = [sample for sample in self.manifest.split("train") if not sample.from_floor]
+        paths = (self.root / sample.path for sample in evenly(samples, MOST_MEASURED))
+        return Depth.of(decode_stored(read_content(path), str(path)) for path in paths)
+
     def cloth_of(self, frame: Example) -> Cloth:
         return self.cloths.get(frame.name) or frame.cloth(self.preprocess)
 
     def frames(self, split: SplitName) -> Examples:
-        return Examples(self.manifest.split(split), partial(load_example, self.root), keep=False)
+        return Examples(self.manifest.split(split), partial(load_example, self.root, depth=self.depth), keep=False)
 
     def prepared(self, split: SplitName) -> Examples:
         def load(sample: Sample) -> Example:
-            frame = load_example(self.root, sample)
+            frame = load_example(self.root, sample, self.depth)
             return frame.prepared(self.cloth_of(frame), self.preprocess, self.colour)
 
         return Examples(self.manifest.split(split), load)

@@ -12,6 +12,7 @@ from pickglass.data.masks import mask_of, read_mask, regions_of
 from pickglass.data.orientation import Turn
 from pickglass.errors import PickglassError
 from pickglass.runtime.cloth import Cloth, find_cloth
+from pickglass.runtime.depth import Depth
 from pickglass.runtime.geometry import Box, Image, Mask
 from pickglass.runtime.images import Readable, as_grey, read_image
 from pickglass.runtime.prepare import prepare
@@ -55,8 +56,8 @@ class Example:
         raise PickglassError(f"{self.name} shows no cloth")
 
 
-def load_example(root: Readable, sample: Sample) -> Example:
-    pixels = read_image(root / sample.path)
+def load_example(root: Readable, sample: Sample, depth: Depth | None = None) -> Example:
+    pixels = read_image(root / sample.path, depth)
     height, width = pixels.shape[:2]
     mask, regions = mask_of(sample.regions, height, width), list(sample.regions)
     if sample.masks:

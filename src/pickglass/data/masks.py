@@ -10,16 +10,16 @@ import PIL.Image
 from pickglass.data.manifest import Region
 from pickglass.runtime.defects import JOIN_PX, joined_regions
 from pickglass.runtime.geometry import Box, Mask
-from pickglass.runtime.images import Readable, read_image
+from pickglass.runtime.images import Readable, decode_image, read_content
 
 # A mask whose values stay below this numbers its classes. Any other may be anti-aliased.
 MOST_CLASS_NUMBERS = 32
 
 
 def read_mask(path: Readable) -> Mask:
-    image = read_image(path)
+    image = decode_image(content := read_content(path), str(path))
     strength = image.max(axis=2) if image.ndim == 3 else image
-    layer = PIL.Image.open(io.BytesIO(path.read_bytes()))
+    layer = PIL.Image.open(io.BytesIO(content))
     # Painted on a clear layer, whose hidden colour may be any.
     if layer.has_transparency_data and np.median(alpha := np.asarray(layer.convert("RGBA"))[..., 3]) == 0:
         strength = alpha

@@ -37,13 +37,14 @@ class Lessons:
 
     def __iter__(self) -> Iterator[Lesson]:
         chosen = {mark for review in self._roll.reviews for mark in evenly(review.marks, MOST_OF_ONE_REVIEW)}
-        by_frame = defaultdict(list)
+        header, by_frame = self._roll.header, defaultdict(list)
         for mark in self._roll.marks:
             by_frame[mark.frame].append(mark)
         for number, marks in by_frame.items():
             wanted = [mark for mark in marks if mark.id in chosen]
-            content = self._records.picture(self._roll.header.id, number) if wanted else None
-            lessons = list(self._of_frame(decode_image(content, f"frame {number}"), wanted, marks)) if content else []
+            lessons: list[Lesson] = []
+            if wanted and (content := self._records.picture(header.id, number)):
+                lessons += self._of_frame(decode_image(content, f"frame {number}", header.depth), wanted, marks)
             self.left_out += len(wanted) - len(lessons)
             # Neighbours can share one window, and a copy would count twice.
             yield from {lesson.pixels.tobytes(): lesson for lesson in lessons}.values()

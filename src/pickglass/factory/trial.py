@@ -11,6 +11,7 @@ from pickglass.factory.bundle import Bundle
 from pickglass.progress import tracked
 from pickglass.rolls.records import Records
 from pickglass.rolls.scale import Look
+from pickglass.runtime.depth import Depth
 from pickglass.runtime.geometry import Image
 from pickglass.runtime.images import decode_image, find_files, read_image
 from pickglass.serving.styles import Styles
@@ -44,17 +45,17 @@ def trials(folder: Path, machine: str, records: Path, given: Path | None) -> lis
         styles = Styles.of_bundle(bundle, folder, Path(shelf))
         for style, bento in tracked(bundle.bentos.items(), "Trying the models"):
             inspector = styles.inspector(style, bento.models)
-            looks = (Look.at(frame, inspector, camera) for frame in _good_frames(style, records, given))
-            verdicts = [look.result.verdict for look in looks]
+            frames = _good_frames(style, records, given, inspector.card.depth)
+            verdicts = [Look.at(frame, inspector, camera).result.verdict for frame in frames]
             found.append(Trial(style, len(verdicts), len(verdicts) - verdicts.count("pass")))
     return found
 
 
-def _good_frames(style: str, path: Path, given: Path | None) -> Iterator[Image]:
+def _good_frames(style: str, path: Path, given: Path | None, depth: Depth) -> Iterator[Image]:
     if given:
-        yield from map(read_image, find_files(given / style))
+        yield from (read_image(file, depth) for file in find_files(given / style))
     if path.exists():
         with closing(Records(path, create=False)) as records:
             for roll, number in records.good_frames(style):
                 if content := records.picture(roll, number):
-                    yield decode_image(content, f"frame {number} of roll {roll}")
+                    yield decode_image(content, f"frame {number} of roll {roll}", depth)

@@ -88,7 +88,7 @@ class OfflineRoll:
 
     def _see_file(self, file: Path) -> Sighting:
         try:
-            return self._see(read_image(file))
+            return self._see(read_image(file, self.inspector.card.depth))
         except ImageError as error:
             return uninspected(str(error).replace(str(file), file.name))
 

@@ -55,10 +55,11 @@ def decide(records: Records, roll_id: str, defect_id: int, decision: Decision) -
 
 def add_missed(records: Records, roll_id: str, missed: Missed, picture: Callable[[int], bytes | None]) -> Report:
     """`picture` gives a frame's pixels if they are still at hand. Without them the defect counts, with no crop."""
-    frame, box = _placed(records.roll(roll_id), missed)
+    roll = records.roll(roll_id)
+    frame, box = _placed(roll, missed)
     # In a length that was not inspected, the frame before it does not show the defect.
     content = picture(frame.number) if box.y < frame.rows else None
-    crop = crop_of(decode_image(content, f"frame {frame.number}"), box) if content else None
+    crop = crop_of(decode_image(content, f"frame {frame.number}", roll.header.depth), box) if content else None
     with records.database.writing() as sql:
         roll = load_roll(sql, roll_id)
         mark = Mark(len(roll.marks) + 1, frame.number, box, missed.label or "defect", None)

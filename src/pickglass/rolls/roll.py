@@ -7,6 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import BaseModel, Field, StringConstraints
 
 from pickglass.config.factory import Camera, Grading
+from pickglass.runtime.depth import Depth
 from pickglass.runtime.geometry import Box
 from pickglass.runtime.result import ModelStamp
 
@@ -42,6 +43,8 @@ class Header(BaseModel):
     models: list[ModelStamp]
     bento: str | None = None
     trained_mm_per_pixel: float | None
+    # So that a kept frame is read again as the model saw it.
+    depth: Depth = Depth()
     opened_at: datetime = Field(default_factory=now)
 
 

@@ -32,7 +32,7 @@ def inspect_files(
     def inspect(file: Path) -> dict[str, Any]:
         record = {"image": str(file)}
         try:
-            frame = read_image(file)
+            frame = read_image(file, inspector.card.depth)
         except ImageError as error:
             return record | inspector.unreadable(error).model_dump(mode="json")
         result, name = inspector.inspect(frame), file.resolve().relative_to(common)

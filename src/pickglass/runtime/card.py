@@ -6,6 +6,7 @@ from pydantic import Field, PositiveFloat
 
 from pickglass.config.preprocess import Preprocess
 from pickglass.config.strict import Strict
+from pickglass.runtime.depth import Depth
 from pickglass.runtime.likeness import Likeness
 from pickglass.runtime.result import Role
 
@@ -54,6 +55,7 @@ class Card(Strict):
     names_defects: bool = False
     mm_per_pixel: PositiveFloat | None
     preprocess: Preprocess
+    depth: Depth = Depth()
     head: str
     head_settings: dict[str, Any]
     threshold: PositiveFloat = 1

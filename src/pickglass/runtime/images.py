@@ -5,13 +5,15 @@ import re
 import warnings
 from base64 import b64encode
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import cv2
 import numpy as np
 import PIL.Image
+from numpy.typing import NDArray
 
 from pickglass.errors import ImageError, TooLargeError
+from pickglass.runtime.depth import Depth, eight_bit
 from pickglass.runtime.geometry import Image
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp"}
@@ -51,8 +53,8 @@ def find_files(folder: Path, suffixes: set[str] = SUFFIXES) -> list[Path]:
     return sorted(found, key=natural_order)
 
 
-def decode_image(content: bytes, name: str) -> Image:
-    """Eight-bit grey or RGB pixels, turned upright and without alpha."""
+def decode_stored(content: bytes, name: str) -> NDArray[Any]:
+    """Grey or BGR pixels of 8 or 16 bits, turned upright and without alpha."""
     try:
         width, height = PIL.Image.open(io.BytesIO(content), formats=FORMATS).size
     except (OSError, ValueError):
@@ -66,12 +68,16 @@ def decode_image(content: bytes, name: str) -> Image:
         pixels = None
     if pixels is None:
         raise ImageError(f"{name} is truncated or damaged")
-    if pixels.dtype == np.uint16:
-        # Cameras keep 10, 12 or 14 bits in 16, and the file does not say which.
-        bits = next(bits for bits in (8, 10, 12, 14, 16) if int(pixels.max()) < 1 << bits)
-        pixels = cv2.convertScaleAbs(pixels, alpha=255 / ((1 << bits) - 1))
-    if pixels.dtype != np.uint8:
+    if pixels.dtype not in (np.uint8, np.uint16):
         raise ImageError(f"{name} has {pixels.dtype} pixels; save it with 8 or 16 unsigned bits")
+    return pixels
+
+
+def decode_image(content: bytes, name: str, depth: Depth | None = None) -> Image:
+    """Eight-bit grey or RGB pixels. Give a model's `depth`, for 16-bit files to be scaled as it expects."""
+    pixels = decode_stored(content, name)
+    if pixels.dtype == np.uint16:
+        pixels = eight_bit(pixels, (depth or Depth()).bits_of(pixels))
     if pixels.ndim == 2:
         return pixels
     if _is_grey(pixels[::16, ::16]) and _is_grey(pixels):
@@ -83,11 +89,15 @@ def _is_grey(pixels: Image) -> bool:
     return np.array_equal(pixels[..., 0], pixels[..., 1]) and np.array_equal(pixels[..., 0], pixels[..., 2])
 
 
-def read_image(path: Readable) -> Image:
+def read_content(path: Readable) -> bytes:
     try:
-        return decode_image(path.read_bytes(), str(path))
+        return path.read_bytes()
     except OSError as error:
         raise ImageError(f"{path} cannot be read: {error.strerror}") from None
+
+
+def read_image(path: Readable, depth: Depth | None = None) -> Image:
+    return decode_image(read_content(path), str(path), depth)
 
 
 def encode_image(image: Image, suffix: str = ".png") -> bytes:

@@ -17,13 +17,13 @@ class Predictor:
     def predict(self, images: Any) -> list[dict[str, Any]]:
         """A result for each image: pixels, encoded bytes or a Path, alone or in a list."""
         batch = images if isinstance(images, list) else [images]
-        return [self.inspector.inspect(_pixels(image)).model_dump(mode="json") for image in batch]
+        return [self.inspector.inspect(self._pixels(image)).model_dump(mode="json") for image in batch]
 
-
-def _pixels(image: Any) -> Image:
-    if isinstance(image, Path):
-        return read_image(image)
-    return decode_image(image, "the image") if isinstance(image, bytes) else np.asarray(image)
+    def _pixels(self, image: Any) -> Image:
+        depth = self.inspector.card.depth
+        if isinstance(image, Path):
+            return read_image(image, depth)
+        return decode_image(image, "the image", depth) if isinstance(image, bytes) else np.asarray(image)
 
 
 def _load_pyfunc(path: str) -> Predictor:

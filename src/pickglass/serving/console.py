@@ -59,8 +59,9 @@ def add_console(app: FastAPI) -> None:
         if frame is None:
             raise NotFoundError("no cloth was inspected before that place")
         content, place = station.picture(roll, frame.number), layout.places[frame.number]
+        pixels = decode_image(content, "the frame", found.header.depth) if content else None
         return {
-            "picture": content and data_url(shrunk_to(decode_image(content, "the frame"), LARGEST_VIEW_PX)),
+            "picture": None if pixels is None else data_url(shrunk_to(pixels, LARGEST_VIEW_PX)),
             "along_m": place.start_mm / 1000,
             "length_mm": place.end_mm - place.start_mm,
             "across_mm": -frame.left * scale,

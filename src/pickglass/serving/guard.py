@@ -4,7 +4,6 @@ import os
 import re
 from base64 import b64decode
 from hmac import compare_digest
-from ipaddress import ip_address
 from pathlib import Path
 
 from starlette.datastructures import Headers, MutableHeaders
@@ -12,6 +11,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pickglass.errors import PickglassError
+from pickglass.privacy import is_loopback
 
 SHORTEST_TOKEN = 16
 HEALTH_PATHS = ("/livez", "/healthz", "/readyz")
@@ -31,14 +31,6 @@ def configured_token() -> str | None:
     if (file or token) and len(token) < SHORTEST_TOKEN:
         raise PickglassError(f"the token in {file or 'PICKGLASS_TOKEN'} needs {SHORTEST_TOKEN} characters or more")
     return token or None
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        address = ip_address(host.strip("[]"))
-    except ValueError:
-        return host == "localhost"
-    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
 def _offered(headers: Headers) -> bytes:
@@ -76,7 +68,7 @@ class Guard:
             ends = [(scope.get(end) or [""])[0] for end in ("server", "client")]
             # A web page can point its own name at 127.0.0.1, so the name counts too.
             name = re.sub(r":\d+$", "", headers.get("host", ""))
-            if not all(map(_is_loopback, [*ends, name])):
+            if not all(map(is_loopback, [*ends, name])):
                 return _refused(403, "with no token the service answers only on loopback; set PICKGLASS_TOKEN")
         elif not compare_digest(_offered(headers), self._token.encode()):
             challenge = {"WWW-Authenticate": 'Basic realm="Pickglass", charset="UTF-8"'}

@@ -75,8 +75,8 @@ class Station:
 
     def open_roll(self, opening: Opening) -> None:
         bento, camera = self.styles.bento(opening.style), self._camera_for(opening)
-        trained = self.styles.inspector(bento.line, bento.models).card.mm_per_pixel
-        zoom_for(camera, trained)
+        card = self.styles.inspector(bento.line, bento.models).card
+        zoom_for(camera, card.mm_per_pixel)
         grading = self._factory.grading_of(bento.line) if self._factory else Grading()
         header = Header(
             id=opening.id,
@@ -87,7 +87,8 @@ class Station:
             grading=grading.overlaid(opening.grading),
             models=bento.models,
             bento=bento.tag,
-            trained_mm_per_pixel=trained,
+            trained_mm_per_pixel=card.mm_per_pixel,
+            depth=card.depth,
         )
         self.records.open_roll(header)
 
@@ -127,7 +128,7 @@ class Station:
     def _look(self, upload: Upload, style: str, inspector: Inspector, camera: Camera | None) -> Look:
         try:
             with self.metrics.seconds.labels(style).time():
-                look = Look.at(upload.decoded(), inspector, camera)
+                look = Look.at(upload.decoded(inspector.card.depth), inspector, camera)
         except ImageError:
             self.metrics.frames.labels(style, "unreadable").inc()
             raise

@@ -13,6 +13,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 
 from pickglass.config.strict import Strict
 from pickglass.errors import ImageError
+from pickglass.runtime.depth import Depth, eight_bit
 from pickglass.runtime.geometry import Image
 from pickglass.runtime.images import decode_image, encode_image
 
@@ -53,17 +54,17 @@ class Upload:
     name: str
     form: Pixels
 
-    def decoded(self) -> Image:
+    def decoded(self, depth: Depth | None = None) -> Image:
         width, height, kind = self.form.width, self.form.height, self.form.pixels
         if width is None or height is None:
-            return decode_image(self.content, self.name)
+            return decode_image(self.content, self.name, depth)
         bits, channels = (int(kind[4:]), 1) if kind.startswith("mono") else (8, 3)
         if len(self.content) != (due := width * height * channels * -(-bits // 8)):
             raise ImageError(f"{self.name} has {len(self.content)} bytes, but {width}×{height} {kind} needs {due}")
         pixels = np.frombuffer(self.content, "<u2" if bits > 8 else np.uint8)
         pixels = pixels.reshape((height, width, 3) if channels == 3 else (height, width))
         if bits > 8:
-            return cv2.convertScaleAbs(pixels, alpha=255 / ((1 << bits) - 1))
+            return eight_bit(pixels, bits)
         return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB) if kind == "bgr8" else pixels
 
     def as_file(self) -> bytes:

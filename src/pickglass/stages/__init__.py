@@ -27,7 +27,7 @@ class Stage:
         return Line.model_validate(self.plan["settings"])
 
 
-def _end_with_parent() -> None:
+def end_with_parent() -> None:
     """A stage that outlived a killed DVC would race the next `dvc repro` for its files. Ray ends with the stage."""
 
     def watch(parent: int) -> None:
@@ -43,7 +43,7 @@ def run_stage(work: Callable[[Stage], None]) -> None:
     with exit_on_error():
         workspace = Workspace.find()
         paths = workspace.paths(sys.argv[1])
-        _end_with_parent()
+        end_with_parent()
         for output in (paths.build, paths.splits):
             clear_drafts(output)
         try:

@@ -22,6 +22,7 @@ def register(stage: Stage) -> None:
     metrics = json.loads(paths.metrics.read_bytes())
     settings = json.loads((paths.models / "settings.json").read_bytes())
     provenance = {"data_hash": dataset.manifest.data_hash, "git_commit": git_commit(paths.root)}
+    artifacts = {paths.report.name: paths.report.read_bytes()} | data_record(paths)
     outcomes = {}
     with registry.reaching():
         for role, folder in winners(stage).items():
@@ -33,7 +34,7 @@ def register(stage: Stage) -> None:
                 params=settings | {"family": model.card.family, "model": model.card.settings},
                 measures=metrics[role] | {f"synthetic_{name}": value for name, value in synthetic.items()},
                 tags=provenance,
-                artifacts={paths.report.name: paths.report.read_bytes()} | data_record(paths),
+                artifacts=artifacts,
             )
             reasons = _gate(stage, dataset, registered, version, synthetic or metrics[role], bool(synthetic))
             outcomes[role] = {"version": version.number, "model_id": model.id, "objections": reasons}

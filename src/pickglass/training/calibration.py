@@ -1,6 +1,6 @@
 """Setting a finder's threshold from held-out good cloth and a false-alarm budget."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 from scipy.special import gammaincinv
@@ -36,15 +36,17 @@ def calibrated(model: Model, frames: Iterable[Example], budget_per_100_m2: float
     if not (area := sum(areas.values())):
         raise PickglassError("no good cloth is held out to set the threshold on; add good images")
 
-    def level_on(names: Collection[str]) -> float:
-        allowed = budget_per_100_m2 * sum(areas[name] for name in names) / 100
-        return Tail.of({name: maps[name] for name in names}).level(allowed) if names else 0
+    def level_on(tail: Tail, names: Iterable[str]) -> float:
+        return tail.level(budget_per_100_m2 * sum(areas[name] for name in names) / 100)
 
-    tail, level = Tail.of(maps), 0 if fitted.calibrated else level_on(maps)
+    tail = Tail.of(maps)
+    level = 0 if fitted.calibrated else level_on(tail, maps)
     if defect_peaks and family_named(model.card.family).needs == "regions":
         # Such a network's scores have no steady tail, and the cloth beside labels holds defects that nobody marked.
         faint = float(np.quantile(defect_peaks, MOST_LOST))
-        level = max(min((level + faint) / 2, faint), level_on(good_frames))
+        level = min((level + faint) / 2, faint)
+        if good_frames:
+            level = max(level, level_on(Tail.of({name: maps[name] for name in good_frames}), good_frames))
     threshold = max(fitted.least_threshold, level)
     alarms = tail.images[: np.count_nonzero(tail.peaks >= threshold)]
     calibration = Calibration(

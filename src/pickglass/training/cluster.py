@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 import psutil
 
 from pickglass.errors import PickglassError
+from pickglass.privacy import is_loopback
 from pickglass.runtime.threads import CORES
 
 LOCAL_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
@@ -26,6 +27,7 @@ SETTINGS = {
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
 }
 ANSWER_SECONDS = 5
+NEEDS_TOKEN = "Ray at {} needs its token, in RAY_AUTH_TOKEN or ~/.ray/auth_token"
 SWEEP = """
 import contextlib, psutil, sys
 processes = [each for each in psutil.process_iter() if str(each.pid) in sys.argv[1:]]
@@ -60,7 +62,7 @@ def _descendants() -> set[int]:
 
 @contextmanager
 def ray_running(address: str | None) -> Iterator[None]:
-    _configure(local=not address or address.startswith(("127.", "localhost:", "[::1]")))
+    _configure(local=not address or is_loopback(address.rpartition(":")[0]))
     import ray
 
     if address:
@@ -70,7 +72,7 @@ def ray_running(address: str | None) -> Iterator[None]:
     try:
         ray.init(address or "local", logging_level=logging.CRITICAL, log_to_driver=False, **({} if address else local))
     except ray.exceptions.AuthenticationError:
-        raise PickglassError(f"Ray at {address} needs its token, in RAY_AUTH_TOKEN or ~/.ray/auth_token") from None
+        raise PickglassError(NEEDS_TOKEN.format(address)) from None
     except ConnectionError as error:
         advice = f"; this machine must be one of its nodes: pickglass node --join {address} --cpus 0" * bool(address)
         raise PickglassError(f"Ray cannot be used: {error}{advice}") from None
@@ -100,4 +102,4 @@ def run_node(host: str, port: int, join: str | None, cpus: int | None) -> None:
     try:
         start.main([*role, f"--node-ip-address={host}", f"--num-cpus={CORES if cpus is None else cpus}", "--block"])
     except AuthenticationError:
-        raise PickglassError(f"Ray at {join} needs its token, in RAY_AUTH_TOKEN or ~/.ray/auth_token") from None
+        raise PickglassError(NEEDS_TOKEN.format(join)) from None

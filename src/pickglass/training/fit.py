@@ -71,6 +71,7 @@ def fit_model(
         names_defects=names_defects,
         mm_per_pixel=line.mm_per_pixel,
         preprocess=dataset.preprocess,
+        depth=dataset.depth,
         head=family.head,
         head_settings=fitted.head_settings.model_dump(mode="json"),
     )

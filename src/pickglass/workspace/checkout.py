@@ -1,7 +1,6 @@
 """The images that a registered version learned from, out of DVC's cache or remote."""
 
 import json
-import tempfile
 from pathlib import Path
 
 from pickglass.config.params import read_yaml
@@ -12,6 +11,8 @@ from pickglass.workspace.layout import LinePaths
 from pickglass.workspace.tools import dvc
 
 POINTER_FILE, SPLITS_FILE = "data.dvc", "splits.json"
+# Always the same name, so that the next checkout clears what a killed one left.
+PASSING_POINTER = "pickglass-checkout.dvc"
 MAX_LOCK_BYTES = 64 << 20
 
 
@@ -31,12 +32,13 @@ def check_out(paths: LinePaths, registered: RegisteredModel, number: int) -> Pat
     (images,) = json.loads(registered.artifact(version, POINTER_FILE))["outs"]
     folder.mkdir(parents=True, exist_ok=True)
     # DVC passes over a pointer that git ignores, so it cannot lie in the folder itself.
-    with tempfile.TemporaryDirectory(prefix="checkout-", dir=paths.root) as scratch:
-        pointer = Path(scratch, POINTER_FILE)
-        write_json(pointer, {"outs": [images | {"path": str(".." / folder.relative_to(paths.root) / "images")}]})
-        try:
-            dvc(paths.root, "checkout", str(pointer))
-        except PickglassError:
-            dvc(paths.root, "pull", str(pointer))
+    pointer = paths.root / PASSING_POINTER
+    write_json(pointer, {"outs": [images | {"path": str(folder.relative_to(paths.root) / "images")}]})
+    try:
+        dvc(paths.root, "checkout", str(pointer))
+    except PickglassError:
+        dvc(paths.root, "pull", str(pointer))
+    finally:
+        pointer.unlink()
     (folder / SPLITS_FILE).write_bytes(registered.artifact(version, SPLITS_FILE))
     return folder
