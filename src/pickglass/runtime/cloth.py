@@ -89,8 +89,9 @@ def _smooth(profile: Floats, width: int) -> Floats:
 
 def _rank(values: NDArray[Any], share: float) -> float:
     """A quantile without np.quantile's overhead, which would double the time to find an edge."""
-    index = int(share * (len(values) - 1))
-    return float(np.partition(values, index)[index])
+    index, ordered = int(share * (len(values) - 1)), values.copy()
+    ordered.partition(index)
+    return float(ordered[index])
 
 
 def _body_of(band: Image, settings: Preprocess) -> tuple[int, int] | None:
@@ -127,9 +128,11 @@ def _background(level: Floats, grain: Floats) -> int:
         # The cloth's own stripes recur in its body, which keeps one at the side from passing for background.
         body = slice(edge + beyond // 10, edge + beyond * 7 // 10)
         run = slice(0, max(edge - STEP_PX // 2, 1))
-        stands_apart = not 0.7 * level[body].min() < _rank(level[run], 0.5) < 1.2 * level[body].max()
-        if _rank(grain[run], 0.85) < _rank(smooth_grain[body], 0.04) * (0.9 if stands_apart else 0.6):
-            return edge
+        own, smoothest = _rank(grain[run], 0.85), _rank(smooth_grain[body], 0.04)
+        if own < 0.9 * smoothest:
+            stands_apart = not 0.7 * level[body].min() < _rank(level[run], 0.5) < 1.2 * level[body].max()
+            if stands_apart or own < 0.6 * smoothest:
+                return edge
     return 0
 
 

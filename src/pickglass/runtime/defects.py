@@ -53,9 +53,11 @@ def _hot_parts(values: Floats, outline: float, gap: int) -> Iterator[Box]:
 
 def _hot_runs(highest: Floats, outline: float, gap: int) -> Iterator[tuple[int, int]]:
     warm = np.flatnonzero(highest >= outline)
-    for run in np.split(warm, np.flatnonzero(np.diff(warm) > (gap | 1)) + 1):
-        if highest[run].max() >= 1:
-            yield int(run[0]), int(run[-1]) + 1
+    breaks = (warm[1:] - warm[:-1] > (gap | 1)).nonzero()[0].tolist()
+    for first, last in zip([-1, *breaks], [*breaks, -1], strict=True):
+        start, stop = int(warm[first + 1]), int(warm[last]) + 1
+        if highest[start:stop].max() >= 1:
+            yield start, stop
 
 
 def _shape_of(box: Box) -> str:

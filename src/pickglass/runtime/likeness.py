@@ -29,29 +29,37 @@ TOLERANCES = {
 
 def traits(frame: Image, cloth: Cloth) -> Floats:
     """The median of each trait over patches spread across the cloth, so that a local defect moves none."""
-    measured = []
-    for place in (np.arange(PATCHES) + 0.5) / PATCHES:
-        band = cloth.bands[int(place * len(cloth.bands))]
-        x = band.x + int(place * max(band.width - PATCH_PX, 0))
-        y = band.y + int(place * max(band.height - PATCH_PX, 0))
-        measured.append(_patch_traits(frame[y : y + PATCH_PX, x : min(x + PATCH_PX, band.right)]))
-    ordered = np.sort(np.array(measured, np.float32), axis=0)
-    return (ordered[PATCHES // 2 - 1] + ordered[PATCHES // 2]) / 2
+    patches = _patches(frame, cloth)
+    # As the channels of one image, all four take one call.
+    layer, steps = cv2.merge([as_grey(patch) for patch in patches]).astype(np.float32), []
+    level = np.add(cv2.mean(layer), 1)
+    for scale in range(3):
+        layer = cv2.pyrDown(layer) if scale else layer
+        pairs = (layer[1:], layer[:-1]), (layer[:, 1:], layer[:, :-1])
+        steps.append(np.divide([cv2.sumElems(cv2.absdiff(*pair)) for pair in pairs], layer[..., 0].size) + 0.05)
+    logs = np.log([level, *np.sum(steps, axis=1) / level, np.divide(*steps[0])])
+    tints = np.transpose([_tints(patch) for patch in patches])
+    ordered = np.sort(np.concatenate([logs, tints]).astype(np.float32))
+    return (ordered[:, PATCHES // 2 - 1] + ordered[:, PATCHES // 2]) / 2
 
 
-def _patch_traits(patch: Image) -> list[float]:
-    grey = as_grey(patch)
-    level = cv2.mean(grey)[0] + 1
-    layer, steps = grey.astype(np.float32), []
-    for _ in range(3):
-        down = cv2.norm(layer[1:], layer[:-1], cv2.NORM_L1) / layer.size
-        across = cv2.norm(layer[:, 1:], layer[:, :-1], cv2.NORM_L1) / layer.size
-        steps.append((down + 0.05, across + 0.05))
-        layer = cv2.pyrDown(layer)
-    red, green, blue = cv2.mean(patch)[:3] if patch.ndim == 3 else (level,) * 3
+def _patches(frame: Image, cloth: Cloth) -> list[Image]:
+    places = [(number + 0.5) / PATCHES for number in range(PATCHES)]
+    bands = [cloth.bands[int(place * len(cloth.bands))] for place in places]
+    width, height = min(PATCH_PX, *(band.width for band in bands)), min(PATCH_PX, *(band.height for band in bands))
+    corners = [
+        (band.x + int(place * (band.width - width)), band.y + int(place * (band.height - height)))
+        for place, band in zip(places, bands, strict=True)
+    ]
+    return [frame[y : y + height, x : x + width] for x, y in corners]
+
+
+def _tints(patch: Image) -> tuple[float, float]:
+    if patch.ndim == 2:
+        return 0, 0
+    red, green, blue, _ = cv2.mean(patch)
     total = red + green + blue + 30
-    logs = np.log([level, *(sum(step) / level for step in steps), steps[0][0] / steps[0][1]])
-    return [*logs, (red - green) / total, (blue - (red + green) / 2) / total]
+    return (red - green) / total, (blue - (red + green) / 2) / total
 
 
 class Likeness(Strict):

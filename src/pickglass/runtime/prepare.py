@@ -32,7 +32,7 @@ def even_light(pixels: Image, window_px: int) -> Image:
         kept_gain = seen_gain[tile.kept.moved(-tile.seen.x, -tile.seen.y).slices]
         if pixels.ndim == 3:
             kept_gain = cv2.merge([kept_gain] * 3)
-        evened[tile.kept.slices] = cv2.multiply(pixels[tile.kept.slices], kept_gain, dtype=cv2.CV_8U)
+        cv2.multiply(pixels[tile.kept.slices], kept_gain, dst=evened[tile.kept.slices], dtype=cv2.CV_8U)
 
     in_parallel(fill, tiles(bounds(pixels), 256, 2048, margin=cell, align=cell))
     return evened

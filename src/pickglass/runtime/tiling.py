@@ -1,6 +1,7 @@
 """Cutting cloth into overlapping tiles, and joining the tiles' maps with no seam."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -10,6 +11,9 @@ from numpy.typing import NDArray
 
 from pickglass.runtime.geometry import Box, Floats, Image, bounds
 from pickglass.runtime.threads import in_parallel
+
+# A camera gives the same few sizes of cloth again and again.
+MOST_KEPT_TILINGS = 256
 
 
 class Tile(NamedTuple):
@@ -25,7 +29,8 @@ def _spans(length: int, longest: int, align: int) -> list[tuple[int, int]]:
     return [(start, min(start + step, length)) for start in range(0, length, step)]
 
 
-def tiles(area: Box, height: int, width: int, margin: int, align: int = 1) -> list[Tile]:
+@lru_cache(MOST_KEPT_TILINGS)
+def tiles(area: Box, height: int, width: int, margin: int, align: int = 1) -> tuple[Tile, ...]:
     """The kept parts cover the area exactly once. Each is seen with up to `margin` px around it."""
     margin = ceil(margin / align) * align
     kept = [
@@ -33,7 +38,7 @@ def tiles(area: Box, height: int, width: int, margin: int, align: int = 1) -> li
         for top, bottom in _spans(area.height, height, align)
         for left, right in _spans(area.width, width, align)
     ]
-    return [Tile(box.grown(margin).within(area), box) for box in kept]
+    return tuple(Tile(box.grown(margin).within(area), box) for box in kept)
 
 
 def padded(array: NDArray[Any], height: int, width: int) -> NDArray[Any]:
