@@ -16,6 +16,7 @@ from pickglass.files import write_json
 from pickglass.runtime.threads import CORES
 
 RESULTS = Path(__file__).resolve().parent / "results"
+SETS = ("aitex-00", "aitex-02", "aitex-03", "hku-box", "hku-dot")
 PICKGLASS = [sys.executable, "-m", "pickglass"]
 STARTER = """
 import json, resource, subprocess, sys, time
@@ -39,6 +40,10 @@ def processor() -> str:
 def keep(name: str, results: Any) -> None:
     write_json(RESULTS / f"{name}.json", {"processor": processor(), "cores": CORES, "rows": results})
     print(json.dumps(results, indent=1))
+
+
+def scored(scorer: Path, dataset: Path, results: Path) -> dict[str, float]:
+    return json.loads(subprocess.check_output([sys.executable, scorer, dataset, results]))
 
 
 def timed(*command: object) -> dict[str, float]:

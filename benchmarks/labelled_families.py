@@ -23,19 +23,19 @@ from pickglass.training.learn import learn
 
 DATA = {"refinedet": "tilda-boxes", "alexnet-svm": "tilda-classes"}
 TARGETS = {"refinedet": "mAP@0.5 of 0.80", "alexnet-svm": "macro F1 0.85"}
-# The turned copies among the boxes have black corners, which are no edges of the cloth.
-BOXES = {"preprocess": {"find_edges": False}, "split": {"validation": 0.15}}
+BOXES = {"split": {"validation": 0.15}}
 # A patch is smaller than many defects, so evening its light would remove them.
 PATCHES = {"preprocess": {"light_px": 0}, "split": {"validation": 0.1}}
-LARGER = {"backbone": "convnext_pico.d1_in1k", "validations": 1, "looks": 8}
-SWITCHES_OFF = {"channel_attention": False, "squeeze_excite": False}
-# The family's settings and the line's.
+ACCURATE = {"preset": "accurate"}
+SWITCHES_OFF = {"settings": {"channel_attention": False, "squeeze_excite": False}}
+# The candidate and the line.
 VARIANTS: dict[str, dict[str, tuple[dict[str, Any], dict[str, Any]]]] = {
     "refinedet": {
-        "larger": (LARGER | {"steps": 3000}, BOXES),
-        "larger, switches off": (LARGER | {"steps": 3000} | SWITCHES_OFF, BOXES),
+        "default": ({}, {}),
+        "accurate": (ACCURATE, BOXES),
+        "accurate, switches off": (ACCURATE | SWITCHES_OFF, BOXES),
     },
-    "alexnet-svm": {"default": ({}, PATCHES), "larger": (LARGER | {"steps": 2500, "grader": "svm5"}, PATCHES)},
+    "alexnet-svm": {"default": ({}, {}), "default, for patches": ({}, PATCHES), "accurate": (ACCURATE, PATCHES)},
 }
 # Steps end the training, never the clock, so a busy machine gives the same model.
 NO_TIME_LIMIT = Search(minutes=1e6)
@@ -48,17 +48,14 @@ def run(family: str, data: Path, work: Path) -> list[dict[str, Any]]:
 
 def variant_rows(family: str, variant: str, data: Path, work: Path) -> list[dict[str, Any]]:
     folder, work = data / DATA[family], work / f"{family} {variant}"
-    settings, of_line = VARIANTS[family][variant]
-    line = Line(candidates=[Candidate(family=family, settings=settings)], search=NO_TIME_LIMIT, **of_line)
+    candidate, of_line = VARIANTS[family][variant]
+    line = Line(candidates=[Candidate(family=family, **candidate)], search=NO_TIME_LIMIT, **of_line)
     started = time.process_time()
     trained = learn(folder / "train", line)
     seconds = time.process_time() - started
     trained.model.save(work / "model")
 
-    samples, orphans = scan(folder)
-    for sample in samples:
-        sample.split = "train" if sample.split == "train" else "test"
-    unseen = Dataset(folder, Manifest.of(folder, samples, orphans), trained.model.card.preprocess)
+    unseen = beyond_train(folder, trained.model)
     frames = list(unseen.frames("test"))
     measures = {variant: measure(trained.model, frames).measures}
     del measures[variant]["mpixels_per_s"]
@@ -79,6 +76,14 @@ def variant_rows(family: str, variant: str, data: Path, work: Path) -> list[dict
         | costs
         for name, figures in measures.items()
     ]
+
+
+def beyond_train(folder: Path, model: Model) -> Dataset:
+    """The folder, with all that is not in `train` as its test split."""
+    samples, orphans = scan(folder)
+    for sample in samples:
+        sample.split = "train" if sample.split == "train" else "test"
+    return Dataset(folder, Manifest.of(folder, samples, orphans), model.card.preprocess)
 
 
 def _speed(model: Model, frames: Sequence[Example]) -> float:

@@ -13,7 +13,7 @@ from unittest.mock import patch
 import numpy as np
 import speed
 import typer
-from common import PICKGLASS, keep, mpixels_per_s, timed
+from common import PICKGLASS, SETS, keep, mpixels_per_s, scored, timed
 from over_http import http_speed, served
 
 from pickglass.config.line import Line
@@ -24,15 +24,10 @@ from pickglass.runtime.inspector import Inspector
 from pickglass.runtime.threads import CORES
 from pickglass.training.learn import training_data
 
-SETS = ("aitex-00", "aitex-02", "aitex-03", "hku-box", "hku-dot")
 FAST_RIVALS = ("patchcore-resnet18", "padim-resnet18")
 SLOW_RIVALS = ("patchcore-wide_resnet50_2", "anomalydino")
 ANOMALIB = "anomalib[openvino]==2.9.0"
 TILE = 256
-
-
-def scored(scorer: Path, dataset: Path, results: Path) -> dict[str, float]:
-    return json.loads(subprocess.check_output([sys.executable, scorer, dataset, results]))
 
 
 def scored_tiles(dataset: Path) -> list[tuple[Path, int]]:

@@ -1,10 +1,12 @@
 import json
 import zlib
 
+import cv2
 import numpy as np
 import PIL.Image
 import PIL.ImageOps
 import pytest
+from support import frame_of
 
 from pickglass.data.examples import load_example
 from pickglass.data.layouts import scan
@@ -193,3 +195,17 @@ def test_a_coco_file_that_names_none_of_the_images_is_not_passed_over(tmp_path):
     name, text = label_files(BOX)["coco"]
     with pytest.raises(PickglassError, match=r"instances\.json labels none"):
         labelled(tmp_path, name, text.replace("a.png", "renamed.png"))
+
+
+def test_a_turned_roboflow_copy_is_cut_to_its_cloth_with_its_labels(style, tmp_path):
+    cloth = frame_of(style, 0, 300, 400, edges=False)[0]
+    turned = cv2.warpAffine(cloth, cv2.getRotationMatrix2D((200, 150), 10, 1), (400, 300), borderValue=12)
+    turned[140:160, 180:220] = 250
+    pictures = {"turned.rf.a": turned, "upright.rf.b": cloth, "edged.rf.c": frame_of(style, 0)[0], "camera": turned}
+    for name, pixels in pictures.items():
+        write_image(tmp_path / f"{name}.png", pixels)
+    (tmp_path / "turned.rf.a.txt").write_text(f"0 0.5 0.5 0.1 {20 / 300}")
+    examples = {sample.path.removesuffix(".png"): load_example(tmp_path, sample) for sample in scan(tmp_path)[0]}
+    cut = examples.pop("turned.rf.a")
+    assert cut.pixels.min() > 12 and cut.pixels.size > turned.size / 2 and (cut.pixels[cut.mask] == 250).all()
+    assert all(np.array_equal(example.pixels, pictures[name]) for name, example in examples.items())

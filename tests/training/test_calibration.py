@@ -47,3 +47,12 @@ def test_marks_that_nobody_labelled_do_not_hide_the_labelled_ones():
 
 def test_the_same_marks_on_good_frames_still_raise_it():
     assert threshold("refinedet", [*frames(10, defect=100), *frames(10, unlabelled=150)]) > 150
+
+
+def test_a_model_that_marks_with_no_label_have_blinded_says_so():
+    def words(examples):
+        return calibrated(finder_with(Brightness()), examples, 1, Fitted(Preprocess())).card.calibration.in_words()
+
+    assert words(frames(10, defect=100)).endswith("10 labelled defects held out, 10 reach the threshold.")
+    blinded = words(frames(10, defect=100, unlabelled=150))
+    assert "0 reach the threshold" in blinded and "look at: 100 9, 100 8, 100 7." in blinded

@@ -26,7 +26,7 @@ def with_measured_selvedge(settings: Preprocess, root: Readable, manifest: Manif
         frame = load_example(root, sample)
         body, whole = (frame.cloth(settings.model_copy(update=bare)).box for bare in ({}, {"max_selvedge_px": 0}))
         widths += [body.x - whole.x, whole.right - body.right]
-    usual = median([width for width in widths if width] or [0])
+    usual = median([width for width in widths if width > 0] or [0])
     return settings.model_copy(update={"min_selvedge_px": int(LEAST_OF_USUAL_SELVEDGE * usual)})
 
 

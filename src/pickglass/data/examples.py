@@ -7,6 +7,7 @@ from typing import overload
 import numpy as np
 
 from pickglass.config.preprocess import Preprocess
+from pickglass.data.copies import EXPORTED_COPY, inside_the_fill
 from pickglass.data.manifest import Region, Sample
 from pickglass.data.masks import mask_of, read_mask, regions_of
 from pickglass.data.orientation import Turn
@@ -72,7 +73,8 @@ def load_example(root: Readable, sample: Sample, depth: Depth | None = None) -> 
             mask |= drawn
         regions = regions or regions_of(mask, sample.label)
     rough = not sample.masks and not all(region.polygon for region in regions)
-    return Example(sample.path, pixels, sample.label, mask if sample.located else None, tuple(regions), rough)
+    example = Example(sample.path, pixels, sample.label, mask if sample.located else None, tuple(regions), rough)
+    return example.cropped(inside_the_fill(pixels)) if EXPORTED_COPY in sample.path else example
 
 
 class Examples(Sequence[Example]):

@@ -6,6 +6,9 @@ from pydantic import Field, NonNegativeInt, field_serializer
 
 from pickglass.config.schedule import Schedule
 
+# What the families' `accurate` presets share. It takes several times as long, to train and to inspect.
+ACCURATE = {"backbone": "convnext_pico.d1_in1k", "validations": 1, "looks": 8}
+
 
 class Transfer(Schedule):
     # Batch normalisation needs more than one image.

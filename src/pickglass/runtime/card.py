@@ -27,6 +27,11 @@ class Calibration(Strict):
     suspects: list[str]
     # The rate of false alarms that this much cloth rules out with 95% confidence, with no extrapolation.
     supported_per_100_m2: float
+    # The labelled defects in the held-out images, and how many of them reach the threshold.
+    defects: int = 0
+    defects_found: int = 0
+    # Where under half do, the images with the highest marks outside any label.
+    most_marked: list[str] = []
 
     def in_words(self) -> str:
         scale = " (at an assumed 0.25 mm a pixel)" if self.scale_assumed else ""
@@ -41,6 +46,13 @@ class Calibration(Strict):
             words += f" The rest is extrapolated from the scores' tail; confirming it takes {needed:,.0f} m²."
         if self.suspects:
             words += f" Marks in this good cloth score as defects, so look at: {', '.join(self.suspects)}."
+        if self.defects:
+            words += f" Of the {self.defects} labelled defects held out, {self.defects_found} reach the threshold."
+        if self.most_marked:
+            words += (
+                f" Marks with no label may be holding it up, so look at: {', '.join(self.most_marked)}."
+                " Label those that are defects, or raise `false_alarms_per_100_m2`."
+            )
         return words
 
 

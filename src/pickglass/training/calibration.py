@@ -49,6 +49,7 @@ def calibrated(model: Model, frames: Iterable[Example], budget_per_100_m2: float
             level = max(level, level_on(Tail.of({name: maps[name] for name in good_frames}), good_frames))
     threshold = max(fitted.least_threshold, level)
     alarms = tail.images[: np.count_nonzero(tail.peaks >= threshold)]
+    found = sum(bool(peak >= threshold) for peak in defect_peaks)
     calibration = Calibration(
         budget_per_100_m2=budget_per_100_m2,
         cloth_m2=round(area, 5),
@@ -58,5 +59,8 @@ def calibrated(model: Model, frames: Iterable[Example], budget_per_100_m2: float
         suspects=list(dict.fromkeys(alarms))[:10],
         # The upper confidence bound of a Poisson mean.
         supported_per_100_m2=round(100 * float(gammaincinv(len(alarms) + 1, CONFIDENCE)) / area, 2),
+        defects=len(defect_peaks),
+        defects_found=found,
+        most_marked=list(dict.fromkeys(tail.images))[:3] if found < len(defect_peaks) / 2 else [],
     )
     return model.with_card(threshold=float(f"{threshold:.5g}"), calibration=calibration)

@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from pickglass.config.line import Dimension
 from pickglass.config.strict import Share
 from pickglass.models.family import Family
-from pickglass.models.transfer import Transfer
+from pickglass.models.transfer import ACCURATE, Transfer
 
 DEPTHS = 5
 # In the order of the network's output.
@@ -54,6 +54,7 @@ FAMILY = Family(
         "svm_c": Dimension(low=0.1, high=10.0, log=True),
     },
     presets={
+        "accurate": ACCURATE | {"steps": 2500, "grader": "svm5"},
         "paper": {
             "backbone": "alexnet",
             "frozen_stages": 0,
@@ -75,7 +76,7 @@ FAMILY = Family(
             "anneal": False,
             "steps": 800,
             "batch": 32,
-        }
+        },
     },
     explains=True,
 )

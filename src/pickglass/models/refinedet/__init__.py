@@ -6,7 +6,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 
 from pickglass.config.line import Dimension
 from pickglass.models.family import Family
-from pickglass.models.transfer import Transfer
+from pickglass.models.transfer import ACCURATE, Transfer
 
 
 class Settings(Transfer):
@@ -52,6 +52,7 @@ FAMILY = Family(
         "squeeze_excite": Dimension(choices=[True, False]),
     },
     presets={
+        "accurate": ACCURATE | {"steps": 3000},
         "paper": {
             "backbone": "vgg16.tv_in1k",
             "frozen_stages": 0,
@@ -74,6 +75,6 @@ FAMILY = Family(
             "weight_decay": 5e-4,
             "anneal": False,
             "steps": 100_000,
-        }
+        },
     },
 )

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pickglass.data.augment import augmented
+from pickglass.data.copies import EXPORTED_COPY
 from pickglass.data.examples import Example
-from pickglass.data.manifest import Region
+from pickglass.data.manifest import Region, Sample
 from pickglass.data.masks import mask_of
 from pickglass.errors import PickglassError
 from pickglass.models.family import Job
@@ -26,8 +27,6 @@ TYPICAL_BOX_PX, SMALL_BOX_PX = 64, 6
 # A class keeps to one direction when its median box is this many times longer one way.
 DIRECTED_ASPECT = 2
 SMALLEST_CROP = 64
-# Roboflow names each copy of a photograph with this and a hash.
-EXPORTED_COPY = ".rf."
 TIGHTNESS_POWER, LEAST_COPY_WEIGHT = 6, 0.05
 
 
@@ -47,7 +46,7 @@ class Crops:
         if not self.boxes:
             raise PickglassError("refinedet has nothing to learn from: no labelled defect lies on the cloth")
         self.classes = sorted(self.boxes)
-        weights = _copy_weights(job.train)
+        weights = _copy_weights(job.train.samples)
         self.weights = {label: weights[[index for index, _ in boxes]] for label, boxes in self.boxes.items()}
         self.frame_shape: NDArray[np.float64] = np.median(shapes, axis=0)
         sizes = [np.array([box[2:] for _, box in boxes]) for boxes in self.boxes.values()]
@@ -99,13 +98,13 @@ class Crops:
         return augmented(_at_scale(example.cropped(near), scale), recipe, rng, size, around=around)
 
 
-def _copy_weights(examples: Sequence[Example]) -> NDArray[np.float64]:
+def _copy_weights(samples: Sequence[Sample]) -> NDArray[np.float64]:
     """How often to draw each image. Of a labelling tool's turned copies, the one with the tightest boxes leads."""
     copies = defaultdict(list)
-    for index, example in enumerate(examples):
-        photograph, labels = example.name.split(EXPORTED_COPY)[0], sorted(region.label for region in example.regions)
-        copies[photograph, *labels].append((index, sum(region.box.area for region in example.regions) + 1))
-    weights = np.ones(len(examples))
+    for index, sample in enumerate(samples):
+        photograph, labels = sample.path.split(EXPORTED_COPY)[0], sorted(region.label for region in sample.regions)
+        copies[photograph, *labels].append((index, sum(region.box.area for region in sample.regions) + 1))
+    weights = np.ones(len(samples))
     for group in copies.values():
         indices, areas = np.array(group).T
         tightness = np.maximum((areas.min() / areas) ** TIGHTNESS_POWER, LEAST_COPY_WEIGHT)
