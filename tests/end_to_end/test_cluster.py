@@ -18,9 +18,11 @@ CANDIDATE = {"family": "texture", "settings": {"steps": 300}, "space": {"faintes
 def token(monkeypatch):
     monkeypatch.setitem(ENVIRONMENT, "RAY_AUTH_TOKEN", "0f" * 32)
     monkeypatch.setitem(ENVIRONMENT, "RAY_AUTH_MODE", "token")
+    # As on a machine whose Ray was kept to loopback until now.
+    monkeypatch.setitem(ENVIRONMENT, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
 
 
-def test_a_search_outlives_a_node_and_gives_the_model_of_one_machine(mill, tmp_path, token):
+def test_a_search_outlives_its_nodes_and_gives_the_model_of_one_machine(mill, tmp_path, token):
     needs("unshare", "strace")
     port = free_port()
     address, log = f"127.0.0.1:{port}", tmp_path / "repro.log"
@@ -42,13 +44,17 @@ def test_a_search_outlives_a_node_and_gives_the_model_of_one_machine(mill, tmp_p
             started(mill, *watching(tmp_path / "dvc.calls"), "dvc", "repro", "train@plain", log=log)
         )
         until(lambda: any(mill.glob(".pickglass/searches/plain/*/*/*/loop.safetensors")), dvc)
-        (busy,) = (each for each in map(family_of, workers) if any(map(runs_a_trial, each)))
-        kill(busy)
-        assert_all_end(busy)
+        # The trial moves to the other worker, and then waits for a new one.
+        for _ in "ab":
+            until(lambda: any(map(runs_a_trial, workers)), dvc)
+            workers.remove(busy := next(filter(runs_a_trial, workers)))
+            kill(processes := family_of(busy))
+            assert_all_end(processes)
+        node("c", *blind, "pickglass", "node", "--join", address, "--cpus", "1")
         assert dvc.wait(600) == 0, log.read_text()
     assert "trial 1 lost its process or node" in log.read_text() and not re.search("failed|Traceback", log.read_text())
     assert [each.info.status for each in runs_of(mill)] == ["FINISHED"] * 3
-    assert [beyond_loopback(tmp_path / f"{name}.calls") for name in ("head", "a", "b", "dvc")] == [[]] * 4
+    assert [beyond_loopback(tmp_path / f"{name}.calls") for name in ("head", *"abc", "dvc")] == [[]] * 5
     on_cluster = Model.load(mill / "build/plain/models/finder/model")
 
     set_params(mill, CANDIDATE)
@@ -56,8 +62,8 @@ def test_a_search_outlives_a_node_and_gives_the_model_of_one_machine(mill, tmp_p
     assert Model.load(mill / "build/plain/models/finder/model").id == on_cluster.id
 
 
-def runs_a_trial(process):
+def runs_a_trial(worker):
     try:
-        return "ImplicitFunc" in " ".join(process.cmdline())
+        return any("ImplicitFunc" in " ".join(process.cmdline()) for process in family_of(worker))
     except psutil.NoSuchProcess:
         return False

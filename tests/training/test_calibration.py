@@ -55,4 +55,4 @@ def test_a_model_that_marks_with_no_label_have_blinded_says_so():
 
     assert words(frames(10, defect=100)).endswith("10 labelled defects held out, 10 reach the threshold.")
     blinded = words(frames(10, defect=100, unlabelled=150))
-    assert "0 reach the threshold" in blinded and "look at: 100 9, 100 8, 100 7." in blinded
+    assert "0 reach the threshold" in blinded and "are in: 100 9, 100 8, 100 7." in blinded

@@ -50,8 +50,8 @@ class Calibration(Strict):
             words += f" Of the {self.defects} labelled defects held out, {self.defects_found} reach the threshold."
         if self.most_marked:
             words += (
-                f" Marks with no label may be holding it up, so look at: {', '.join(self.most_marked)}."
-                " Label those that are defects, or raise `false_alarms_per_100_m2`."
+                " The model may be too weak, or marks with no label may be holding the threshold up. Label those that"
+                f" are defects, or raise `false_alarms_per_100_m2`. The highest are in: {', '.join(self.most_marked)}."
             )
         return words
 

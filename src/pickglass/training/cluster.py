@@ -16,7 +16,8 @@ from pickglass.errors import PickglassError
 from pickglass.privacy import is_loopback
 from pickglass.runtime.threads import CORES
 
-LOCAL_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+# Despite its name, 0 keeps Ray to one machine on Linux too.
+CLUSTER_SWITCH = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
 SETTINGS = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
@@ -40,7 +41,7 @@ for process in processes:
 
 def _configure(local: bool) -> None:
     """Ray reads these switches when it is imported, so import nothing of it before this."""
-    os.environ.update(SETTINGS | LOCAL_ONLY if local else SETTINGS)
+    os.environ.update(SETTINGS | {CLUSTER_SWITCH: "0" if local else "1"})
     from ray._private.node import Node
 
     # The API server asks cloud metadata addresses about the machine, whatever the switches. Tune does not use it.
@@ -95,7 +96,7 @@ def run_node(host: str, port: int, join: str | None, cpus: int | None) -> None:
     # Even when it is given, Ray finds the machine's address by way of a public one.
     services.get_node_ip_address = lambda address=None: host
     # Ray is imported by now, so this reaches only the node's helpers, which would do the same.
-    os.environ.update(LOCAL_ONLY)
+    os.environ[CLUSTER_SWITCH] = "0"
     if join:
         _check_answers(join)
     role = [f"--address={join}"] if join else ["--head", f"--port={port}", "--include-dashboard=false"]

@@ -1,6 +1,7 @@
 """Searching one candidate's settings with Ray Tune, Optuna and early stopping. Import it inside `ray_running`."""
 
 import tempfile
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Protocol
@@ -149,6 +150,8 @@ def search(trials: Trials, budget: Search, log: TrialLog, *, shared_disk: bool =
     count = trial_count(budget.trials, space)
     recorder = _Recorder(trials, log, count)
     optuna.logging.set_verbosity(optuna.logging.ERROR)
+    # A restarted trial tells its earlier reports again.
+    warnings.filterwarnings("ignore", "The reported value is ignored")
     searcher = None
     if space:
         searcher = OptunaSearch(
