@@ -46,6 +46,15 @@ def test_the_training_files_settle_how_bright_a_12_bit_frame_is(style, tmp_path,
     assert [record["verdict"] for record in json.loads((tmp_path / "results.json").read_text())] == verdicts
 
 
+def test_learn_refuses_a_mask_that_fits_no_image_unless_a_folder_says_they_are_good(cloth_folder, tmp_path):
+    shutil.copytree(cloth_folder / "train/good", tmp_path / "data/images")
+    write_image(tmp_path / "data/masks/0001_seg.png", np.ones((256, 768), np.uint8))
+    assert "masks/0001_seg.png" in run(tmp_path, "pickglass", "learn", "data", "--out", "m", *QUICK, fails=True)
+    # Such as the masks of a test folder that was taken away.
+    (tmp_path / "data/images").rename(tmp_path / "data/good")
+    assert "Wrote" in run(tmp_path, "pickglass", "learn", "data", "--out", "m", *QUICK)
+
+
 def test_mistakes_get_one_clear_line(tmp_path):
     assert "did you mean 'steps'" in run(
         tmp_path, "pickglass", "learn", ".", "--out", "m", "--set", "step=1", fails=True

@@ -85,3 +85,25 @@ def test_files_come_in_natural_order_without_clutter(tmp_path):
     assert [path.relative_to(tmp_path) for path in find_files(tmp_path)] == [
         Path(name) for name in ("frame2.png", "frame10.PNG", "布 1.JPG")
     ]
+
+
+def test_a_linked_folder_is_read_once_even_if_it_links_back(tmp_path):
+    (tmp_path / "nas").mkdir()
+    (tmp_path / "nas/a.png").touch()
+    (line := tmp_path / "line").mkdir()
+    (line / "good").symlink_to(tmp_path / "nas")
+    (tmp_path / "nas/back").symlink_to(line)
+    assert find_files(line) == [line / "good/a.png"]
+
+
+@pytest.mark.parametrize("kind", ["TIFF", "PNG", "WEBP"])
+def test_a_stack_of_frames_is_refused_and_not_judged_by_its_first(grey, kind):
+    stack = saved(PIL.Image.fromarray(grey), kind, save_all=True, append_images=[PIL.Image.fromarray(~grey)])
+    with pytest.raises(ImageError, match="stack holds several frames"):
+        decode_image(stack, "stack")
+
+
+@pytest.mark.parametrize("kind", ["TIFF", "MPO"])
+def test_a_preview_is_no_second_frame(grey, kind):
+    content = saved(PIL.Image.fromarray(grey), kind, save_all=True, append_images=[PIL.Image.new("L", (8, 8))])
+    assert decode_image(content, "cloth").shape == grey.shape

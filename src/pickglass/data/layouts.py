@@ -47,6 +47,10 @@ def is_test_folder(folder: Path) -> bool:
     return _split_named((folder.parent if inner else folder).name) == "test"
 
 
+def is_good_for_want_of_labels(sample: Sample) -> bool:
+    return sample.label == GOOD and not any(_is(GOOD_FOLDERS, folder) for folder in sample.path.split("/")[:-1])
+
+
 @dataclass(frozen=True)
 class _File:
     path: Path

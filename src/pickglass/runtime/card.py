@@ -31,7 +31,7 @@ class Calibration(Strict):
     defects: int = 0
     defects_found: int = 0
     # Where under half do, the images with the highest marks outside any label.
-    most_marked: list[str] = []
+    most_marked: list[str] = Field(default_factory=list)
 
     def in_words(self) -> str:
         scale = " (at an assumed 0.25 mm a pixel)" if self.scale_assumed else ""

@@ -1,6 +1,7 @@
 """Finding, decoding and encoding image files."""
 
 import io
+import os
 import re
 import warnings
 from base64 import b64encode
@@ -12,12 +13,13 @@ import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 
-from pickglass.errors import ImageError, TooLargeError
+from pickglass.errors import ImageError, PickglassError, TooLargeError
 from pickglass.runtime.depth import Depth, eight_bit
 from pickglass.runtime.geometry import Image
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp"}
 FORMATS = ["PNG", "JPEG", "BMP", "TIFF", "WEBP"]
+CLUTTER = (".", "__MACOSX", "lost+found")
 # As OpenCV turns RGB grey.
 GREY_WEIGHTS = (0.299, 0.587, 0.114)
 MAX_PIXELS = 16_384 * 16_384
@@ -42,24 +44,45 @@ def natural_order(path: Path) -> list[tuple[int, str]]:
 
 
 def find_files(folder: Path, suffixes: set[str] = SUFFIXES) -> list[Path]:
-    """The files below a folder, less hidden ones and what macOS leaves in archives."""
-    found = [
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in suffixes
-        and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
-        and not path.is_dir()
-    ]
-    return sorted(found, key=natural_order)
+    """The files below a folder, less hidden ones and what a system leaves there. Links to folders are followed."""
+    found: list[Path] = []
+    for parent, folders, files in os.walk(folder, onerror=_refuse_locked, followlinks=True):
+        here = Path(parent)
+        # A link back to a folder on the way here would never end.
+        if here.resolve() in [(folder / above).resolve() for above in here.relative_to(folder).parents]:
+            folders.clear()
+        else:
+            folders[:] = [name for name in folders if not name.startswith(CLUTTER)]
+            found += [here / name for name in files if not name.startswith(CLUTTER)]
+    return sorted((path for path in found if path.suffix.lower() in suffixes), key=natural_order)
+
+
+def _refuse_locked(error: OSError) -> None:
+    if isinstance(error, PermissionError):
+        raise PickglassError(f"{error.filename} cannot be read: {error.strerror}")
+
+
+def _has_more_frames(header: PIL.Image.Image) -> bool:
+    """A JPEG's other images are previews, and so is a TIFF's smaller page."""
+    if header.format == "MPO" or not getattr(header, "is_animated", False):
+        return False
+    width = header.width
+    if header.format == "TIFF":
+        header.seek(1)
+    return header.width >= width
 
 
 def decode_stored(content: bytes, name: str) -> NDArray[Any]:
     """Grey or BGR pixels of 8 or 16 bits, turned upright and without alpha."""
     try:
-        width, height = PIL.Image.open(io.BytesIO(content), formats=FORMATS).size
-    except (OSError, ValueError):
+        header = PIL.Image.open(io.BytesIO(content), formats=FORMATS)
+        (width, height), is_stack = header.size, _has_more_frames(header)
+    # Pillow tells of a damaged second page in many ways.
+    except (OSError, ValueError, EOFError, SyntaxError, TypeError, KeyError):
         cause = "is not a whole PNG, JPEG, BMP, TIFF or WebP image" if content else "is empty"
         raise ImageError(f"{name} {cause}") from None
+    if is_stack:
+        raise ImageError(f"{name} holds several frames; save each as a file of its own")
     if width * height > MAX_PIXELS:
         raise TooLargeError(f"{name} has {width}×{height} pixels, past the limit of {MAX_PIXELS:,}")
     try:

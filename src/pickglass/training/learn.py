@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pickglass.config.line import Line
 from pickglass.data.dataset import Dataset, with_measured_selvedge
-from pickglass.data.layouts import is_test_folder, scan
+from pickglass.data.layouts import is_good_for_want_of_labels, is_test_folder, scan
 from pickglass.data.manifest import Manifest
 from pickglass.data.splits import assign_splits
 from pickglass.errors import PickglassError, listing
@@ -20,6 +20,9 @@ def training_data(folder: Path, line: Line) -> Dataset:
     samples, orphans = scan(folder, with_test=False)
     if problems := [sample.problem for sample in samples if sample.problem]:
         raise PickglassError(f"some files cannot be read:{listing(problems)}")
+    # A misnamed label's defects would be learned as good cloth.
+    if orphans and any(map(is_good_for_want_of_labels, samples)):
+        raise PickglassError(f"no image in {folder} has the name of these masks or label files:{listing(orphans)}")
     assign_splits(samples, {"validation": line.split.validation}, earlier={})
     manifest = Manifest.of(folder, samples, orphans)
     return Dataset(folder, manifest, with_measured_selvedge(line.preprocess, folder, manifest))
