@@ -1,7 +1,5 @@
 """The cues of the `texture` family. Each scores a tile at half size, against that tile's own cloth."""
 
-from functools import cached_property
-
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -52,19 +50,16 @@ def quarters_as_map(quarters: Image) -> Image:
 
 
 class Cues:
-    """What the cues share is worked out once, and only if one of them asks."""
+    """What the cues share is worked out once.
+
+    Not by `cached_property`, whose one lock in Python 3.11 would have the threads take their tiles in turn.
+    """
 
     def __init__(self, pixels: Image, network: Engine | None = None) -> None:
         self.pixels, self.grey, self._network = pixels, as_grey(pixels), network
-
-    @cached_property
-    def _half(self) -> Image:
-        return cv2.pyrDown(self.grey)
-
-    @cached_property
-    def _signed_specks(self) -> Floats:
+        self._half = cv2.pyrDown(self.grey)
         detail = centred(self._half)
-        return without_rim(against_surroundings(cv2.filter2D(detail, -1, speck_filter(detail)), cell=16))
+        self._signed_specks = without_rim(against_surroundings(cv2.filter2D(detail, -1, speck_filter(detail)), cell=16))
 
     def specks(self) -> Floats:
         """Knots, neps, pinholes and thin lines, down to a few pixels."""

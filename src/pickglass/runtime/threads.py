@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 import cv2
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 Item = TypeVar("Item")
@@ -17,6 +18,8 @@ CORES = int(os.environ.get("PICKGLASS_THREADS", 0)) or cv2.getNumberOfCPUs()
 # Whole tiles on our threads beat a library's splitting of each small operation.
 cv2.setNumThreads(1)
 threadpool_limits(1, "blas")
+# glibc hands a freed block back to the system, and faults in the next one, unless it has seen a larger block freed.
+np.empty(8 << 20, np.uint8)
 # The caller works too, which saves waking a thread.
 _pool = ThreadPoolExecutor(max(CORES - 1, 1), thread_name_prefix="pickglass")
 _frames_in_hand: list[None] = []

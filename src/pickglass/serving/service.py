@@ -35,6 +35,8 @@ def build_service(folder: Path) -> Any:
         logging={"access": {"enabled": False}},
         # BentoML's own are labelled by path, so they would grow with every roll.
         metrics={"enabled": False},
+        # Nothing collects traces, yet a span would be made for every piece of an upload.
+        tracing={"excluded_urls": [".*"]},
     )
     @bentoml.asgi_app(build_app(lambda: Station.from_environment(contents, folder)))
     class Pickglass:
