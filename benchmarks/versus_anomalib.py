@@ -133,7 +133,7 @@ def main(
     data: Annotated[Path, typer.Argument(help="The folder that holds aitex-00 and the other sets.")],
     scorer: Annotated[Path, typer.Option(help="The scoring script: SCRIPT DATASET RESULTS.json.")],
     work: Path = Path("build/benchmarks"),
-    slow_rivals: Annotated[bool, typer.Option(help="Add WideResNet-50 and AnomalyDINO, which take an hour.")] = False,
+    slow_rivals: Annotated[bool, typer.Option(help="Add WideResNet-50 and AnomalyDINO: 20 minutes more.")] = False,
 ) -> None:
     python = work.resolve() / "anomalib" / "bin" / "python"
     if not python.exists():

@@ -46,6 +46,14 @@ def test_the_training_files_settle_how_bright_a_12_bit_frame_is(style, tmp_path,
     assert [record["verdict"] for record in json.loads((tmp_path / "results.json").read_text())] == verdicts
 
 
+def test_stated_bits_let_dark_deep_files_teach_a_model_for_eight_bit_frames(style, tmp_path):
+    for seed in range(10):
+        write_image(tmp_path / f"good/{seed}.png", deepened(frame_of(style, seed, edges=False)[0] // 5, 12))
+    write_image(tmp_path / "frame.png", frame_of(style, 10, edges=False)[0] // 5)
+    run(tmp_path, "pickglass", "learn", "good", "--out", "model", "--set", "preprocess.bits=12", *QUICK)
+    assert "1 pass" in run(tmp_path, "pickglass", "inspect", "model", "frame.png")
+
+
 def test_learn_refuses_a_mask_that_fits_no_image_unless_a_folder_says_they_are_good(cloth_folder, tmp_path):
     shutil.copytree(cloth_folder / "train/good", tmp_path / "data/images")
     write_image(tmp_path / "data/masks/0001_seg.png", np.ones((256, 768), np.uint8))

@@ -45,7 +45,9 @@ class Dataset:
 
     @cached_property
     def depth(self) -> Depth:
-        """The floor's regions are always kept in 8 bits, so they say nothing of the camera."""
+        if self.preprocess.bits:
+            return Depth(bits=self.preprocess.bits)
+        # The floor's regions are always kept in 8 bits, so they say nothing of the camera.
         samples = [sample for sample in self.manifest.split("train") if not sample.from_floor]
         paths = (self.root / sample.path for sample in evenly(samples, MOST_MEASURED))
         return Depth.of(decode_stored(read_content(path), str(path)) for path in paths)
