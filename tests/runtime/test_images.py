@@ -33,6 +33,27 @@ def test_every_way_to_save_grey_cloth_gives_the_same_pixels(grey, mode, kind):
     assert np.array_equal(decode_image(content, "cloth"), grey)
 
 
+@pytest.mark.parametrize("kind", ["PNG", "TIFF", "WEBP"])
+def test_alpha_leaves_the_colours_and_the_turn_alone(grey, kind):
+    colours, exif = np.dstack([grey, grey // 2, 255 - grey]), PIL.Image.Exif()
+    exif[0x0112] = 6
+    turned = PIL.Image.fromarray(np.rot90(np.dstack([colours, np.full_like(grey, 128)])))
+    content = saved(turned, kind, lossless=True, exif=exif)
+    assert np.array_equal(decode_image(content, "clear"), colours)
+    with pytest.raises(ImageError, match="half-written"):
+        decode_image(content[: len(content) // 2], "half-written")
+
+
+def test_a_deep_tiff_whose_zero_is_white_is_no_negative(grey):
+    content = saved(PIL.Image.fromarray(~deepened(grey, 16)), "TIFF", tiffinfo={262: 0})
+    assert np.array_equal(decode_image(content, "scan"), grey)
+
+
+def test_a_compression_that_cannot_be_read_is_named(grey):
+    with pytest.raises(ImageError, match="scan is compressed with zstd"):
+        decode_image(saved(PIL.Image.fromarray(grey), "TIFF", compression="zstd"), "scan")
+
+
 @pytest.mark.parametrize("bits", [10, 12, 16])
 def test_deep_images_are_scaled_by_the_bits_that_they_use(grey, bits):
     assert np.array_equal(decode_image(encode_image(deepened(grey, bits)), "cloth"), grey)

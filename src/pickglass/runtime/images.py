@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
+from PIL.TiffImagePlugin import BITSPERSAMPLE, PHOTOMETRIC_INTERPRETATION, TiffImageFile
 
 from pickglass.errors import ImageError, PickglassError, TooLargeError
 from pickglass.runtime.depth import Depth, eight_bit
@@ -23,8 +24,9 @@ CLUTTER = (".", "__MACOSX", "lost+found")
 # As OpenCV turns RGB grey.
 GREY_WEIGHTS = (0.299, 0.587, 0.114)
 MAX_PIXELS = 16_384 * 16_384
+UNREAD_COMPRESSIONS = ("zstd", "lzma")
 
-# Pillow only reads headers here, and our own limit gives the clearer message.
+# Our own limit gives the clearer message.
 PIL.Image.MAX_IMAGE_PIXELS = None
 warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
@@ -66,10 +68,23 @@ def _has_more_frames(header: PIL.Image.Image) -> bool:
     """A JPEG's other images are previews, and so is a TIFF's smaller page."""
     if header.format == "MPO" or not getattr(header, "is_animated", False):
         return False
-    width = header.width
-    if header.format == "TIFF":
-        header.seek(1)
-    return header.width >= width
+    if header.format != "TIFF":
+        return True
+    header.seek(1)
+    second_width = header.width
+    header.seek(0)
+    return second_width >= header.width
+
+
+def _pixels_of(content: bytes, header: PIL.Image.Image) -> NDArray[Any] | None:
+    tags = header.tag_v2 if isinstance(header, TiffImageFile) else None
+    # OpenCV darkens an 8-bit TIFF by its alpha, and takes every 16-bit one for a positive.
+    if tags and header.mode == "RGBA" and max(tags[BITSPERSAMPLE]) == 8:
+        return cv2.cvtColor(np.asarray(header), cv2.COLOR_RGBA2BGR)
+    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
+    if tags and pixels is not None and pixels.dtype == np.uint16 and tags.get(PHOTOMETRIC_INTERPRETATION) == 0:
+        return ~pixels
+    return pixels
 
 
 def decode_stored(content: bytes, name: str) -> NDArray[Any]:
@@ -83,11 +98,13 @@ def decode_stored(content: bytes, name: str) -> NDArray[Any]:
         raise ImageError(f"{name} {cause}") from None
     if is_stack:
         raise ImageError(f"{name} holds several frames; save each as a file of its own")
+    if (compression := header.info.get("compression")) in UNREAD_COMPRESSIONS:
+        raise ImageError(f"{name} is compressed with {compression}; save it with LZW, Deflate or no compression")
     if width * height > MAX_PIXELS:
         raise TooLargeError(f"{name} has {width}×{height} pixels, past the limit of {MAX_PIXELS:,}")
     try:
-        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
-    except cv2.error:
+        pixels = _pixels_of(content, header)
+    except (cv2.error, OSError, ValueError):
         pixels = None
     if pixels is None:
         raise ImageError(f"{name} is truncated or damaged")
