@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from importlib.metadata import distributions
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from pickglass.runtime.geometry import Image
 
 NETWORK_FILE = "network.onnx"
 MOST_SHAPES = 12
+# OpenVINO's first call lets go of the GIL while it holds a C++ guard. A second thread there deadlocks the process.
+_FIRST_RUN = Lock()
 
 
 def as_batch(images: Sequence[Image]) -> NDArray[np.float32]:
@@ -25,8 +28,18 @@ def as_batch(images: Sequence[Image]) -> NDArray[np.float32]:
 class Engine(ABC):
     """A network that is safe to call from many threads, and each call uses one core."""
 
+    _has_run = False
+
+    def __call__(self, batch: NDArray[Any]) -> list[NDArray[Any]]:
+        if not self._has_run:
+            with _FIRST_RUN:
+                if not self._has_run:
+                    outputs, self._has_run = self._run(batch), True
+                    return outputs
+        return self._run(batch)
+
     @abstractmethod
-    def __call__(self, batch: NDArray[Any]) -> list[NDArray[Any]]: ...
+    def _run(self, batch: NDArray[Any]) -> list[NDArray[Any]]: ...
 
 
 class _OpenVino(Engine):
@@ -45,14 +58,14 @@ class _OpenVino(Engine):
         options = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
         return self._core.compile_model(graph, "CPU", options).create_infer_request()
 
-    def __call__(self, batch: NDArray[Any]) -> list[NDArray[Any]]:
+    def _run(self, batch: NDArray[Any]) -> list[NDArray[Any]]:
         shape = batch.shape if self._small else None
         idle = self._idle(shape)
         try:
             request = idle.pop()
         except IndexError:
             request = self._compile(shape)
-        outputs = list(request.infer([batch], share_inputs=True).to_tuple())
+        outputs = list(request.infer(batch, share_inputs=True).to_tuple())
         idle.append(request)
         return outputs
 
@@ -72,7 +85,7 @@ class _OnnxRuntime(Engine):
         self._session = onnxruntime.InferenceSession(network, options, providers=providers)
         self._input = self._session.get_inputs()[0].name
 
-    def __call__(self, batch: NDArray[Any]) -> list[NDArray[Any]]:
+    def _run(self, batch: NDArray[Any]) -> list[NDArray[Any]]:
         return self._session.run(None, {self._input: batch})
 
 
