@@ -7,8 +7,8 @@ import torch
 from support import finder_with
 
 from pickglass.config.line import Augment, Candidate
-from pickglass.data.examples import Example
-from pickglass.data.manifest import Region
+from pickglass.data.examples import Example, Examples
+from pickglass.data.manifest import Region, Sample
 from pickglass.data.masks import mask_of
 from pickglass.models.candidates import settings_of
 from pickglass.models.family import Job
@@ -37,7 +37,12 @@ def marked(*regions, shape=(96, 128)):
 
 
 def job_of(examples):
-    return Job(examples, examples[:4], False, Augment(), seed=0, seconds=1e6, report=lambda done, measures: None)
+    samples = [
+        Sample(path=example.name, label=example.label, source=str(index), regions=example.regions)
+        for index, example in enumerate(examples)
+    ]
+    train = Examples(samples, lambda sample: examples[int(sample.source)])
+    return Job(train, train[:4], False, Augment(), seed=0, seconds=1e6, report=lambda done, measures: None)
 
 
 def overlap(one, other):
@@ -48,7 +53,7 @@ def overlap(one, other):
 class BrightBoxes(Engine):
     """Stands in for a network: a sure box around each bright patch, with its class in doubt."""
 
-    def __call__(self, batch):
+    def _run(self, batch):
         corners = cv2.connectedComponentsWithStats((batch[0, 0] > 160).view(np.uint8))[2][None, 1:, :4].astype(float)
         corners[..., 2:] += corners[..., :2]
         logits = np.full(corners.shape[:2], 3.0)

@@ -30,7 +30,7 @@ class _TorchEngine(Engine):
 
     # The head calls this from other threads, each of which has its own gradient mode.
     @torch.no_grad()
-    def __call__(self, batch: NDArray[Any]) -> list[NDArray[Any]]:
+    def _run(self, batch: NDArray[Any]) -> list[NDArray[Any]]:
         return [output.cpu().numpy() for output in self.network(torch.as_tensor(batch, device=device()))]
 
 
