@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from importlib.metadata import distributions
-from threading import Lock
+from threading import Lock, get_ident
 from typing import Any
 
 import numpy as np
@@ -47,8 +47,8 @@ class _OpenVino(Engine):
         import openvino
 
         self._core, self._network, self._small = openvino.Core(), network, small
-        # Requests that no thread is using, by the shape that they were compiled for.
-        self._idle: Callable[[object], list[Any]] = lru_cache(MOST_SHAPES)(lambda shape: [])
+        # Requests that no thread is using, by the shape that they were compiled for and their last thread.
+        self._idle: Callable[[object], dict[int, Any]] = lru_cache(MOST_SHAPES)(lambda shape: {})
 
     def _compile(self, shape: tuple[int, ...] | None) -> Any:
         graph = self._core.read_model(self._network)
@@ -62,11 +62,12 @@ class _OpenVino(Engine):
         shape = batch.shape if self._small else None
         idle = self._idle(shape)
         try:
-            request = idle.pop()
-        except IndexError:
+            # A thread's own request is still in its core's cache.
+            request = idle.pop(get_ident(), None) or idle.popitem()[1]
+        except KeyError:
             request = self._compile(shape)
         outputs = list(request.infer(batch, share_inputs=True).to_tuple())
-        idle.append(request)
+        idle[get_ident()] = request
         return outputs
 
 
