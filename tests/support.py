@@ -70,7 +70,10 @@ def run(folder, *command, fails=False):
 
 def needs(*programs):
     """CI installs every program, so there a missing one fails the test."""
-    if (missing := [str(name) for name in programs if not shutil.which(name)]) and "CI" not in os.environ:
+    missing = [str(name) for name in programs if not shutil.which(name)]
+    if not missing and "unshare" in programs and subprocess.run(["unshare", "--map-root-user", "true"]).returncode:
+        missing = ["user namespaces"]
+    if missing and "CI" not in os.environ:
         pytest.skip(f"needs {', '.join(missing)}")
 
 
