@@ -38,8 +38,7 @@ lines:
       - family: udcae
         settings: {steps: 400, crop_px: 64, validations: 3}
 
-  # Labelled defects train two finders, and a classifier that names what the better one finds. So short a training
-  # may leave the classifier below the gate, and the Bento then holds the finder alone.
+  # Labelled defects train two finders, and a classifier that names what the better one finds.
   demo-check:
     mm_per_pixel: 0.25
     promote_first: true
@@ -51,7 +50,7 @@ lines:
         settings: {steps: 200, crop: 128, validations: 2}
       - family: alexnet-svm
         # A broken end and a missing pick differ only in direction.
-        settings: {steps: 160, input_px: 64, svm_windows: 600, validations: 2, transpose: false, use_colour: true}
+        settings: {steps: 600, input_px: 64, svm_windows: 600, validations: 2, transpose: false, use_colour: true}
 
   demo-fleece:
     mm_per_pixel: 0.25
@@ -73,6 +72,6 @@ lines:
 demo:
   demo-plain: {weave: plain, seed: 1}
   demo-twill: {weave: twill, seed: 2, test_defective: 0}
-  demo-check: {weave: check, seed: 3, colour: true, width: 512, train_good: 20, train_defective: 130, test_good: 20, test_defective: 25}
+  demo-check: {weave: check, seed: 3, colour: true, width: 512, train_good: 20, train_defective: 300, test_good: 20, test_defective: 25}
   demo-fleece: {weave: fleece, seed: 4, colour: true, width: 768}
   demo-nap: {weave: fleece, task: grade, seed: 5, height: 96, train_good: 40, test_good: 15}

@@ -55,7 +55,7 @@ def _gate(
         outcome = measure(registered.load(champion), gate_frames(dataset, role))
         rival = {name: round(value, 4) for name, value in outcome.measures.items()}
     reasons = objections(line.gate, role, measures, rival)
-    defects = "synthetic defects, since no test image has a real one" if synthetic else "the real test images"
+    defects = "synthetic defects, since no test image has a real one" if synthetic else "the test images"
     verdict = f"failed the gate on {defects}: {'; '.join(reasons)}" if reasons else f"passed the gate on {defects}"
     say(f"{registered.name} version {version.number} {verdict}.")
     moves_aliases = registered.registry.moves_aliases
