@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
-from PIL.TiffImagePlugin import BITSPERSAMPLE, PHOTOMETRIC_INTERPRETATION, TiffImageFile
+from PIL.ExifTags import Base as Tag
 
 from pickglass.errors import ImageError, PickglassError, TooLargeError
 from pickglass.runtime.depth import Depth, eight_bit
@@ -77,12 +77,12 @@ def _has_more_frames(header: PIL.Image.Image) -> bool:
 
 
 def _pixels_of(content: bytes, header: PIL.Image.Image) -> NDArray[Any] | None:
-    tags = header.tag_v2 if isinstance(header, TiffImageFile) else None
+    tags = getattr(header, "tag_v2", None)
     # OpenCV darkens an 8-bit TIFF by its alpha, and takes every 16-bit one for a positive.
-    if tags and header.mode == "RGBA" and max(tags[BITSPERSAMPLE]) == 8:
+    if tags and header.mode == "RGBA" and max(tags[Tag.BitsPerSample]) == 8:
         return cv2.cvtColor(np.asarray(header), cv2.COLOR_RGBA2BGR)
     pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
-    if tags and pixels is not None and pixels.dtype == np.uint16 and tags.get(PHOTOMETRIC_INTERPRETATION) == 0:
+    if tags and pixels is not None and pixels.dtype == np.uint16 and tags.get(Tag.PhotometricInterpretation) == 0:
         return ~pixels
     return pixels
 
